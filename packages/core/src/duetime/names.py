@@ -1,0 +1,19 @@
+"""What may name a job, a queue, an entry or an id."""
+
+import re
+
+from duetime.errors import InvalidValue
+
+MAX_NAME_BYTES = 200
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+def check_name(kind: str, name: object) -> str:
+    """Return `name` if it is one short line of text."""
+    if not isinstance(name, str) or not name.strip():
+        raise InvalidValue(f"the {kind} must be text that is not empty, not {name!r:.80}")
+    if _UNPRINTABLE.search(name):
+        raise InvalidValue(f"the {kind} {name!r:.80} holds a control character: remove it")
+    if len(name.encode()) > MAX_NAME_BYTES:
+        raise InvalidValue(f"the {kind} {name!r:.40}... is over {MAX_NAME_BYTES} bytes: shorten it")
+    return name

@@ -1,0 +1,1 @@
+"""Pytest fixtures that give an application a real server."""
