@@ -91,7 +91,7 @@ def spawn(request, url, tmp_path, tmp_path_factory):
 
 @pytest.fixture
 def cli(url, tmp_path):
-    """`cli("status", "--json")` runs that duetime command to its end, and gives a CompletedProcess of text."""
+    """`cli("status", "--json")` runs that duetime command to its end, giving a CompletedProcess of text."""
 
     def run(*arguments, env=None, cwd=tmp_path, input="", timeout=60):
         result = subprocess.run(

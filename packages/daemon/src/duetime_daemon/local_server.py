@@ -5,7 +5,6 @@ import os
 import random
 import signal
 import socket
-import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -86,7 +85,8 @@ class LocalServer:
             if not self._port:
                 for _ in range(PORT_ATTEMPTS - 1):
                     with suppress(PortTaken):
-                        return self._launch(program, free_port(), lock)
+                        self._launch(program, free_port(), lock)
+                        return
             self._launch(program, self._port or free_port(), lock)
 
     def stop(self) -> None:

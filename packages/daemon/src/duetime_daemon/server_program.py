@@ -64,7 +64,7 @@ def _embedded_program() -> str:
 
 
 def _install_apart(prefix: Path, lock: int) -> None:
-    # In a process of its own: the caller may have an event loop running, or fork after rattler starts threads.
+    # In its own process: the caller may be running an event loop, or fork after rattler starts threads.
     installer = subprocess.run(
         [sys.executable, "-P", __file__, str(prefix)],
         capture_output=True,
