@@ -2,13 +2,15 @@
 
 import os
 import subprocess
-from contextlib import ExitStack
+import tempfile
+from contextlib import ExitStack, closing
 
 import pytest
 from redis import Redis
 
 from duetime_daemon.local_server import LocalServer
 from support.processes import Process, clean_environment, is_setting
+from support.service_manager import ServiceManager
 
 SPAWNED = pytest.StashKey[list[Process]]()
 SHOWN_OUTPUT = 20_000
@@ -107,3 +109,11 @@ def cli(url, tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def service_manager():
+    """A socket that hears what a process tells systemd."""
+    # A socket's path must be shorter than pytest's folders are.
+    with tempfile.TemporaryDirectory() as folder, closing(ServiceManager(f"{folder}/notify")) as manager:
+        yield manager

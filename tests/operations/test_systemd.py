@@ -1,38 +1,21 @@
 import os
-import socket
 import sys
-import tempfile
 import time
 import uuid
 
 import pytest
 
 from duetime_daemon import systemd
-
-
-class Manager:
-    """systemd's end of the socket."""
-
-    def __init__(self, channel):
-        self.channel = channel
-
-    def received(self):
-        messages = []
-        while True:
-            try:
-                messages.append(self.channel.recv(4096, socket.MSG_DONTWAIT).decode())
-            except BlockingIOError:
-                return messages
+from support.service_manager import ServiceManager
 
 
 @pytest.fixture(params=["path", "abstract"] if sys.platform == "linux" else ["path"])
-def manager(request, monkeypatch):
-    # A socket's path must be shorter than pytest's folders are.
-    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
-        address = f"{folder}/notify" if request.param == "path" else f"@duetime-test-{uuid.uuid4()}"
-        channel.bind(address.replace("@duetime", "\0duetime"))
-        monkeypatch.setenv("NOTIFY_SOCKET", address)
-        yield Manager(channel)
+def manager(request, monkeypatch, service_manager):
+    if request.param == "abstract":
+        service_manager = ServiceManager(f"@duetime-test-{uuid.uuid4()}")
+        request.addfinalizer(service_manager.close)
+    monkeypatch.setenv("NOTIFY_SOCKET", service_manager.address)
+    return service_manager
 
 
 def test_a_services_life_is_reported(manager):
@@ -59,7 +42,7 @@ def test_the_watchdog_is_told_a_few_times_per_deadline(manager, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(time, "monotonic", lambda second=second: second)
             watchdog.pet()
-        told_at += [second for message in manager.received() if message == "WATCHDOG=1"]
+        told_at += [second] * (manager.count("WATCHDOG=1") - len(told_at))
     assert told_at == [0, 10, 20, 30]
 
 
