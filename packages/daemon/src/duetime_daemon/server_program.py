@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import logging
+import os
 import platform
 import re
 import shutil
@@ -69,6 +70,8 @@ def _install_apart(prefix: Path, lock: int) -> None:
         [sys.executable, "-P", __file__, str(prefix)],
         capture_output=True,
         text=True,
+        # Some releases of rattler look for ldd, to learn which builds suit the machine.
+        env={**os.environ, "PATH": os.pathsep.join([*os.get_exec_path(), os.defpath])},
         pass_fds=[lock],
         timeout=INSTALL_TIMEOUT,
         check=False,

@@ -55,7 +55,7 @@ class TetheredProcess:
             stdin=watched_end,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            env={"PATH": os.defpath + os.pathsep + os.environ.get("PATH", "")},
+            env={"PATH": os.pathsep.join([*os.get_exec_path(), os.defpath])},
             start_new_session=True,
         )
         os.close(watched_end)
