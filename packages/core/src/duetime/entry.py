@@ -24,6 +24,7 @@ class Timing(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, cach
     """
 
     cron: str | None = None  # in canonical form: no zone, and every `~` picked
+    real_time: bool = False  # the cron's hour or minute is a wildcard, so clock changes move nothing
     every: int | None = None
     months: int | None = None  # calendar months; only with `at`
     at: At | None = None

@@ -59,7 +59,18 @@ _REGIONS = {
     "West",
     "General",
 }
-_WHOLE_HOURS = re.compile(r"([-+])(0\d|1[0-4])(?::?00)?")
+_OFFSET = re.compile(r"([-+])([01][0-9])(?::?([0-9][0-9]))?")
+# Offsets that have no Etc name, as places that keep them all year.
+_ODD_OFFSETS = {
+    "-09:30": "Pacific/Marquesas",
+    "+03:30": "Asia/Tehran",
+    "+04:30": "Asia/Kabul",
+    "+05:30": "Asia/Kolkata",
+    "+05:45": "Asia/Kathmandu",
+    "+06:30": "Asia/Yangon",
+    "+08:45": "Australia/Eucla",
+    "+09:30": "Australia/Darwin",
+}
 
 
 def find_zone(name: str) -> ZoneInfo:
@@ -69,6 +80,7 @@ def find_zone(name: str) -> ZoneInfo:
     return _find(name)
 
 
+@cache
 def machine_zone() -> str:
     """Return the name of this machine's zone."""
     import tzlocal
@@ -85,9 +97,12 @@ def machine_zone() -> str:
 @lru_cache(maxsize=1024)
 def _find(name: str) -> ZoneInfo:
     wanted = name.strip().lower()
-    if offset := _WHOLE_HOURS.fullmatch(wanted):
-        # The signs in the Etc names are the reverse of ISO 8601's.
-        wanted = f"etc/gmt{'-' if offset[1] == '+' else '+'}{int(offset[2])}"
+    if offset := _OFFSET.fullmatch(wanted):
+        sign, hours, minutes = offset.groups("00")
+        if minutes == "00":  # the signs in the Etc names are the reverse of ISO 8601's
+            wanted = f"etc/gmt{'-' if sign == '+' else '+'}{int(hours)}"
+        else:
+            wanted = _ODD_OFFSETS.get(f"{sign}{hours}:{minutes}", wanted).lower()
     key = _zone_names().get(wanted) or _RAILS_NAMES.get(wanted) or _city_names().get(wanted)
     if key is None:
         raise InvalidValue(f"unknown time zone {name!r:.80}: {_advice(wanted[:80])}")
