@@ -1,0 +1,53 @@
+#!lua
+-- Deals with entries' due times: for each, if it is still as the daemon read it, queues the runs,
+-- writes the history and advances the cursor. So no due time is dealt with twice, whoever leads.
+-- ARGV: JSON list of `Firing` (entries.py)
+-- Returns: the ids of the runs queued
+--include entries
+--include queues
+local payloads, queued = {}, {}
+
+local function fire(name, revision, from, cursor, next_due, skipped, runs, run, overlap)
+  local entry = keys.entry .. name
+  local stored = redis.pcall('HMGET', entry, 'revision', 'cursor', 'active', 'expect')
+  if (stored[1] or '') ~= revision or (stored[2] or '') ~= from then return end
+  if cursor == cjson.null then
+    redis.call('ZADD', entries_broken, 0, name)
+    return redis.call('ZREM', entries_next, name)
+  end
+
+  for _, gap in ipairs(skipped) do
+    add_skipped(name, unpack(gap))
+    count_outcome(gap[1], gap[4])
+  end
+  local active = stored[3]
+  for _, due_and_ref in ipairs(runs) do
+    local due, ref = unpack(due_and_ref)
+    if active and not overlap then
+      add_skipped(name, 'overlapping', due, due, 1)
+      count_outcome('overlapping', 1)
+    else
+      payloads[#payloads + 1], queued[#queued + 1] = start_run(name, 'scheduled', due, ref, run), ref
+      active = ref
+    end
+  end
+
+  if next_due == cjson.null then
+    redis.call('HSET', entry, 'cursor', digits(cursor))
+    redis.call('HDEL', entry, 'next')
+    redis.call('ZREM', entries_next, name)
+  else
+    next_due = digits(next_due)
+    redis.call('HSET', entry, 'cursor', digits(cursor), 'next', next_due)
+    redis.call('ZADD', entries_next, next_due, name)
+  end
+  if stored[4] then expect_success(name) end
+end
+
+local any_transient = redis.call('EXISTS', entries_transient) == 1
+for _, firing in ipairs(cjson.decode(ARGV[1])) do
+  fire(unpack(firing))
+  if any_transient then redis.call('ZADD', entries_transient, 'XX', digits(now), firing[1]) end
+end
+if #payloads > 0 then dispatch(payloads) end
+return queued

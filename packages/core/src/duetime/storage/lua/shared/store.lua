@@ -1,0 +1,27 @@
+-- Taking in new jobs. `when` is '' for a job that goes straight to its queue.
+--include permanent
+--include queues
+local function place(delayed, ready)
+  if #delayed > 0 then delay(delayed) end
+  for queue, group in pairs(grouped(ready, escaped_queue_of)) do
+    local refusal = push('queue', unescaped(queue), group)
+    if refusal then error({err = refusal}) end
+  end
+end
+
+local heads = {}
+local function payload_for(when, body)
+  local head = heads[when]
+  if not head then
+    head = dated(digits(when == '' and now or moment_of(when)), '')
+    heads[when] = head
+  end
+  return head .. body
+end
+
+local function store_one(when, body, replace)
+  local payload = payload_for(when, body)
+  local id = permanent_id_of(payload)
+  if id and not admit(id, payload, replace) then return end
+  if when == '' then place({}, {payload}) else place({payload}, {}) end
+end

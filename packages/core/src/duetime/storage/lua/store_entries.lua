@@ -1,0 +1,93 @@
+#!lua flags=allow-oom
+-- Stores entries, and removes the others of the sources being replaced. All or nothing.
+-- ARGV: JSON of {entries, replaced (sources), guarded (sources that must keep a name in common),
+--       live (sources of live daemons), reset}
+-- Returns: JSON of {owned: name -> source} or {unrelated: source}, else of {added, removed, retimed, edited}
+--include entries
+local load = cjson.decode(ARGV[1])
+local function set_of(items)
+  local set = {}
+  for _, item in ipairs(items) do set[item] = true end
+  return set
+end
+local replaced, live = set_of(load.replaced), set_of(load.live)
+
+local function may_take(owner, source)
+  -- A code source is named after its module, which may have been renamed.
+  local abandoned = sub(owner, 1, 5) == 'code:' and sub(source, 1, 5) == 'code:' and not live[owner]
+  return owner == source or replaced[owner] or abandoned
+end
+
+local stored, owned, kept_sources = {}, {}, {}
+for _, entry in ipairs(load.entries) do
+  local old = redis.pcall('HMGET', keys.entry .. entry.name,
+    'source', 'definition', 'timing', 'zone', 'zone_given', 'cursor', 'next', 'removed_at')
+  stored[entry.name] = old
+  if old[1] then
+    kept_sources[old[1]] = true
+    if not may_take(old[1], entry.source) then owned[entry.name] = old[1] end
+  end
+end
+if next(owned) then return cjson.encode({owned = owned}) end
+for _, source in ipairs(load.guarded) do
+  if not kept_sources[source] and redis.call('EXISTS', source_key(source)) == 1 then
+    return cjson.encode({unrelated = source})
+  end
+end
+
+local report = {added = {}, removed = {}, retimed = {}, edited = {}}
+local function note(change, name) report[change][name] = true end
+
+local function restart_timing(name, cursor, next_due)
+  local key = keys.entry .. name
+  if next_due and tonumber(next_due) <= now then
+    add_row(name, {tonumber(next_due), now, 1, 'missed', 'scheduled', '', 0, 0, 'the timing changed first'})
+  end
+  local start = digits(math.max(now, tonumber(cursor) or 0))
+  redis.call('HSET', key, 'anchor', start, 'cursor', start, 'quiet_until', start)
+  redis.call('HSETNX', key, 'horizon', start)
+  redis.call('HDEL', key, 'next')
+  if load.reset then redis.call('HDEL', key, 'active') end
+end
+
+local function store(entry)
+  local name, key, old = entry.name, keys.entry .. entry.name, stored[entry.name]
+  local source, definition, timing, zone, zone_given, cursor, next_due, removed_at = unpack(old)
+  if old.err then redis.call('DEL', key) end
+  if entry.zone_given or zone_given ~= '0' then zone = entry.zone end -- else the first machine's zone stays
+  local retimed = load.reset or timing ~= entry.timing or (entry.follows_zone and zone ~= old[4])
+    or not tonumber(cursor) or (removed_at and now - removed_at > REMEMBER_MS)
+  if entry.persist then redis.call('ZREM', entries_transient, name) else redis.call('ZADD', entries_transient, '+inf', name) end
+  if source == entry.source and definition == entry.definition and zone == old[4] and not retimed then
+    if not entry.persist then changed(name) end
+    return
+  end
+
+  note(not source and 'added' or retimed and 'retimed' or 'edited', name)
+  if removed_at then
+    redis.call('HDEL', key, 'removed_at')
+    redis.call('PERSIST', key)
+    redis.call('PERSIST', keys.history .. name)
+  end
+  if source then redis.call('SREM', source_key(source), name) end
+  redis.call('SADD', source_key(entry.source), name)
+  redis.call('ZADD', keys.entries, 0, name)
+  redis.call('HSET', key, 'source', entry.source, 'definition', entry.definition, 'timing', entry.timing,
+    'zone', zone, 'zone_given', entry.zone_given and '1' or '0', 'job', entry.job)
+  if entry.expect then redis.call('HSET', key, 'expect', digits(entry.expect)) else redis.call('HDEL', key, 'expect') end
+  if retimed then restart_timing(name, cursor, source and next_due) end
+  changed(name)
+end
+
+for _, entry in ipairs(load.entries) do store(entry) end
+for source in pairs(replaced) do
+  for _, name in ipairs(redis.call('SMEMBERS', source_key(source))) do
+    if not stored[name] then
+      remove_entry(name)
+      redis.call('SREM', source_key(source), name)
+      note('removed', name)
+    end
+  end
+end
+wake('daemons', 'entries')
+return cjson.encode(report)
