@@ -7,6 +7,7 @@ from duetime.errors import Problem, ScheduleError
 
 MAX_DEPTH = 64
 MAX_PROBLEMS = 100
+TOO_DEEP = f"nested past the limit of {MAX_DEPTH} levels: flatten it"
 
 
 class Block(dict[str, Any]):

@@ -1,5 +1,6 @@
 """Checking a schedule against the jobs that an app has."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Protocol
 
@@ -8,6 +9,10 @@ from duetime.errors import InvalidArguments, Problem
 from duetime.schedule_file.document import MAX_PROBLEMS
 from duetime.schedule_file.keys import suggestion
 from duetime.schedule_file.schedule import Schedule
+
+# Stands for a value whose type is only known when the job runs. A job's check passes what is not JSON.
+_ANY_TYPE = object()
+_CONVERTIBLE = re.compile(r"-?[0-9]+(\.[0-9]+)?|true|false", re.IGNORECASE)
 
 
 class HasJobs(Protocol):
@@ -32,11 +37,16 @@ def unfit_entries(schedule: Schedule, app: HasJobs) -> list[Problem]:
 
 
 def _misfit(entry: Entry, job: Any) -> str | None:
-    kwargs = entry.kwargs
+    kwargs = {name: _loosened(value) for name, value in entry.kwargs.items()}
     if entry.timing is None:
-        kwargs = kwargs | {name: parameter.default for name, parameter in entry.parameters.items()}
+        kwargs |= dict.fromkeys(entry.parameters, _ANY_TYPE)
     try:
-        job.check_arguments(entry.args, kwargs)
+        job.check_arguments([_loosened(value) for value in entry.args], kwargs)
     except InvalidArguments as error:
         return f"args: {error}"
     return None
+
+
+def _loosened(value: object) -> object:
+    """`${VAR}` only gives text, and the worker turns "7" into the number that a function asks for."""
+    return _ANY_TYPE if isinstance(value, str) and _CONVERTIBLE.fullmatch(value) else value

@@ -10,7 +10,7 @@ from duetime.schedule_file.keys import normal_key, suggestion
 
 SETTINGS = ("tz", "queue_name", "queue_ahead")
 _USUAL_ENVIRONMENTS = ("development", "test", "staging", "production")
-_FRAGMENT_NAME = re.compile(r"[._].*|x-.*|(.*[_-])?(defaults?|base|common|shared|template)", re.I)
+_FRAGMENT_NAME = re.compile(r"[._].*|x-.*|defaults?|base|common|shared|template", re.I)
 
 
 def is_setting(key: object) -> bool:

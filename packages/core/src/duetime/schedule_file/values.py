@@ -10,7 +10,7 @@ import msgspec
 
 from duetime.errors import InvalidValue
 from duetime.names import check_name
-from duetime.schedule_file.document import MAX_DEPTH, Unquoted
+from duetime.schedule_file.document import MAX_DEPTH, TOO_DEEP, Unquoted
 from duetime.timing.durations import MINUTE, duration_ms, format_duration, timedelta_to_ms
 from duetime.timing.zones import find_zone
 
@@ -107,7 +107,7 @@ def json_value(value: Any, depth: int = 0) -> Any:
             raise InvalidValue(f"JSON has no {value}: pass it as text")
         return value
     if depth > MAX_DEPTH:
-        raise InvalidValue(f"it is nested past the limit of {MAX_DEPTH} levels, or holds itself: flatten it")
+        raise InvalidValue(TOO_DEEP)
     if isinstance(value, list | tuple):
         return [json_value(item, depth + 1) for item in value]
     if isinstance(value, Mapping):

@@ -78,12 +78,13 @@ def erb_advice(text: str) -> str:
 
 def report_erb(text: str, problems: Problems) -> bool:
     """Report each line with ERB in a file that the parser could not finish. Return whether there is any."""
-    reported = {problem.line for problem in problems.found}
-    lines = enumerate(text.splitlines(), 1)
-    found = [
-        (number, line) for number, line in lines if "<%" in line and _ERB_OUTSIDE_COMMENT.match(line[:1000])
-    ]
-    for number, line in found:
-        if number not in reported:
-            problems.add(erb_advice(line), number)
+    found = {
+        number: line
+        for number, line in enumerate(text.splitlines(), 1)
+        if "<%" in line and _ERB_OUTSIDE_COMMENT.match(line[:1000])
+    }
+    # Quotes inside ERB cut a value short, so the whole line gives better advice than the value did.
+    problems.found = [problem for problem in problems.found if problem.line not in found]
+    for number, line in found.items():
+        problems.add(erb_advice(line), number)
     return bool(found)

@@ -4,19 +4,21 @@ import re
 
 import yaml
 
+from duetime.schedule_file.document import TOO_DEEP
+
 # What the line looks like -> the fix.
 _FIXES = [
     (re.compile(r"^ *\t"), "indent with spaces, not tabs"),
-    (re.compile("^ *[\xa0\u3000]"), "indent with ordinary spaces, not no-break ones"),
+    (re.compile(r"^ *```"), "remove this Markdown fence"),
     (re.compile(r"^(<{7}|={7}|>{7})"), "finish the merge that left this conflict marker"),
     (re.compile(r"""["'\]}]\s*,\s*(#.*)?$"""), "remove the comma at the end of the line"),
     (re.compile(r"=>"), "write `key: value` in place of Ruby's =>"),
     (re.compile(r"[\[{].*\$\{"), "inside [ ] or { }, put quotes around ${...}"),
-    (re.compile(r"[\[{,]\s*:\w"), "inside [ ] or { }, leave out Ruby's leading colon"),
     (re.compile(r"^\s*\w+:[^\s:]"), "put a space after the colon"),
     (re.compile(r"""^[^"']*"[^"]*\\"""), "double each backslash, or use single quotes"),
     (re.compile(r"""^[^:]*:\s+([%`@]|[^"'\[{].*:(\s|$))"""), "put quotes around the value"),
 ]
+_ODD_SPACE = re.compile("(?:^ *|^[^:#]*:|^ *-)[\xa0\u3000]")
 
 
 def explain(error: yaml.YAMLError, text: str, long_quote: int | None) -> tuple[str, int | None]:
@@ -29,12 +31,18 @@ def explain(error: yaml.YAMLError, text: str, long_quote: int | None) -> tuple[s
     context = error.context or ""
     unfinished = "simple key" in context or ("end of stream" in str(error.problem)) or "flow" in context
     line = (error.context_mark if unfinished and error.context_mark else error.problem_mark).line + 1
+    if "nesting depth" in str(error.problem):  # some releases of the parser have a limit of their own
+        return TOO_DEEP, line
     if long_quote or ("quoted scalar" in context and unfinished):
         return (
             "not valid YAML, as a quote opened on this line is not closed on it: close it",
             long_quote or line,
         )
-    shown = next(iter(text.splitlines()[line - 1 : line]), "")[:500]
+    lines = text.splitlines()[:line]
+    # The parser takes a no-break space for part of a word, and only trips further down.
+    if odd := next((number for number, shown in enumerate(lines, 1) if _ODD_SPACE.match(shown[:500])), None):
+        return "not valid YAML, as this line has a no-break space: type an ordinary one", odd
+    shown = lines[-1][:500] if lines else ""
     usual = (
         "check its brackets and commas" if "flow" in context else "check its indentation, colon and quotes"
     )

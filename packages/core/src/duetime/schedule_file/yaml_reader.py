@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from duetime.schedule_file.document import MAX_DEPTH, Block, Problems, Unquoted, Unreadable
+from duetime.schedule_file.document import MAX_DEPTH, TOO_DEEP, Block, Problems, Unquoted, Unreadable
 from duetime.schedule_file.variables import Template, erb_advice, report_erb
 from duetime.schedule_file.yaml_errors import explain
 
@@ -19,10 +19,11 @@ MAX_BYTES = 16 * 2**20
 MAX_ALIASED_BYTES = 32 * 2**20
 _BYTES_PER_VALUE = 16  # what each value adds to the size of an alias, beside its text
 
-# YAML forbids a bare value to start with * or @, as `*:30`, `*/5 * * * *` and `@daily` do. A private-use
-# character in front gets them through the parser, and comes off again in `_scalar`.
+# YAML forbids a bare value to start with * or @, as `*:30`, `*/5 * * * *` and `@daily` do, or inside
+# brackets with a colon, as Ruby's symbols do. A private-use character in front gets them through the parser,
+# and comes off again in `_scalar`.
 _SHIELD = "\U0010fffd"
-_NEEDS_SHIELD = re.compile(r"([-:,][ \t]+|\[)(?=\*(?![\w-])|@\w)")
+_NEEDS_SHIELD = re.compile(r"([-:,][ \t]+|[\[{,][ \t]*)(?=\*(?![\w-])|@\w|:[A-Za-z_])")
 _NULLS = frozenset(["", "~", "null", "Null", "NULL"])
 _SPECIAL = re.compile(
     r"(?P<symbol>:(?:[^\W\d].*|\".*\"|'.*'))|[-+.]?[0-9][\w.+-]*|true|false|yes|no|on|off", re.I
@@ -201,9 +202,7 @@ class _Builder:
 
     def _descend(self, depth: int, event: Any) -> None:
         if depth > MAX_DEPTH:
-            raise self.problems.fatal(
-                f"nested past the limit of {MAX_DEPTH} levels: flatten it", _line(event)
-            )
+            raise self.problems.fatal(TOO_DEEP, _line(event))
         self._deepest = max(self._deepest, depth)
 
 

@@ -27,7 +27,8 @@ def _note(due: DueTimes, change: ClockChange) -> str | None:
         ):
             return None
         return (
-            f"{event}: runs move from {_clock(following + change.before)} to {_clock(following + change.after)}, "
+            f"{event}: runs move from {_clock(following + change.before)} "
+            f"to {_clock(following + change.after)}, "
             "as `every` alone is elapsed time. Add `at` to keep to the clock."
         )
     if not isinstance(trigger, WallClockTrigger) or len(trigger.times.hours) == 24:
