@@ -100,6 +100,7 @@ def test_equal_meaning_is_an_equal_timing(one, other):
     [
         ({"cron": "0 12 31 2 *"}, "never fire"),
         ({"cron": "0 0 1 * mon#2&"}, "never fire"),
+        ({"cron": "*/5 2 * mar sun#L Europe/Paris"}, "never fire"),
         ({"cron": "* * * *"}, "has 4 fields"),
         ({"cron": "0 0 0 * * * 2030"}, "has 7 fields"),
         ({"cron": "0, 30 * * * *"}, "space after a comma"),

@@ -47,5 +47,5 @@ def test_other_timings(mapping, words, written):
 
 
 def test_catch_up():
-    assert describe_catch_up(entry(every="1h")) == "Runs the latest missed"
+    assert describe_catch_up(entry(every="1h")) == "Catches up on the latest missed run"
     assert "last 6h" in describe_catch_up(entry(every="1h", at="*:00"))

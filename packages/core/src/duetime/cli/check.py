@@ -1,6 +1,5 @@
 """`duetime check`: validate a schedule file without Redis, and show when it will run."""
 
-import textwrap
 from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -93,16 +92,12 @@ def _print_entries(entries: list[Entry], app: Duetime, runs: dict[str, list[int]
             upcoming = _local_times(runs[entry.name], entry.tz, count)
         else:
             upcoming = ""
-        timing = _wrap(describe(entry), 40) + (
-            f"\n{entry.tz}" if entry.timing and entry.timing.follows_zone else ""
-        )
-        catch_up = _wrap(describe_catch_up(entry), 30) if entry.timing else ""
-        rows.append([entry.name, entry.job, _queue(entry, app), timing, upcoming, catch_up])
-    print_table(["Entry", "Job", "Queue", "When", "Next runs", "After an outage"], rows)
-
-
-def _wrap(words: str, width: int) -> str:
-    return words if len(words) <= width else textwrap.fill(words, width)
+        when = [describe(entry)]
+        if entry.timing:
+            when += [f"Zone: {entry.tz}"] * entry.timing.follows_zone + [describe_catch_up(entry)]
+        what = f"{entry.name}\n  job {entry.job}\n  queue {_queue(entry, app)}"
+        rows.append([what, "\n".join(when), upcoming])
+    print_table(["Entry", "When", "Next runs"], rows)
 
 
 def _local_times(runs: list[int], tz: str, count: int) -> str:

@@ -11,7 +11,7 @@ from duetime.names import check_name
 from duetime.schedule_file import values
 from duetime.schedule_file.document import Problems
 from duetime.schedule_file.keys import Keys
-from duetime.schedule_file.timings import OPTIONS, read_timing
+from duetime.schedule_file.timings import OPTIONS, is_always_skipped, read_timing
 from duetime.timing.durations import MINUTE
 from duetime.timing.zones import machine_zone
 
@@ -98,6 +98,10 @@ def read_entry(
         persist=keys.read("persist", values.flag) is not False,
         written={},
     )
+    if timing and is_always_skipped(timing, entry.tz):
+        keys.refuse(
+            f"cron: it can never fire, as the clocks in {entry.tz} skip that hour: choose another", "cron"
+        )
     if len(problems.found) == before:
         entry.written.update(_written(given, entry, keys))
     return entry if len(problems.found) == before else None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, date, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from duetime.entry import At, Timing
@@ -14,6 +14,7 @@ from duetime.timing.cron import parse_cron
 from duetime.timing.cron_fields import stable_pick
 from duetime.timing.durations import DAY
 from duetime.timing.moments import moment_ms, parse_datetime
+from duetime.timing.triggers import cron_trigger
 
 OPTIONS = frozenset(["first_in", "first_at", "last_in", "last_at", "times", "overlap"])
 # rufus-scheduler's other spellings, and its options for its own threads, which never touched the job.
@@ -30,6 +31,7 @@ _LIST_OPTIONS = OPTIONS | {
 _CALENDAR = re.compile(r"([0-9]+)[. ]*(mo|months?|yrs?|years?)|P([0-9]+)([MY])", re.I)
 _DATE_START = re.compile(r"\s*[0-9]{4}[-/]")
 _MAX_TIMES = 10**9
+_UNDER_PRESENT_RULES = moment_ms(datetime(2025, 1, 1, tzinfo=UTC))
 
 
 def read_timing(keys: Keys, name: str) -> tuple[Timing | None, str | None]:
@@ -71,6 +73,13 @@ def read_timing(keys: Keys, name: str) -> tuple[Timing | None, str | None]:
     if ending := _ends_before_start(timing):
         keys.refuse(f"it can never fire, as {ending} comes before its first run: make that later", ending)
     return timing if (cron or every or months) and not manual else None, cron and cron.zone
+
+
+def is_always_skipped(timing: Timing, tz: str) -> bool:
+    """Whether a cron names only times that daylight saving leaves out, year after year."""
+    if not (timing.cron and timing.real_time and parse_cron(timing.cron).days.months):
+        return False
+    return cron_trigger(timing.cron, tz, True).after(_UNDER_PRESENT_RULES) is None
 
 
 def _take_options(keys: Keys, key: str) -> None:

@@ -53,11 +53,11 @@ def expression(entry: Entry) -> str:
 def describe_catch_up(entry: Entry) -> str:
     """Say which missed due times run after an outage."""
     if isinstance(entry.catch_up, int):
-        return f"Runs those missed in the last {format_duration(entry.catch_up)}, and the newest two at least"
+        return f"Catches up on the last {format_duration(entry.catch_up)}, and at least the newest two"
     return {
-        "latest": "Runs the latest missed",
-        "none": "Skips all missed",
-        "all": "Runs all missed, up to 1,000",
+        "latest": "Catches up on the latest missed run",
+        "none": "Skips all missed runs",
+        "all": "Catches up on all missed runs, up to 1,000",
     }[entry.catch_up]
 
 
