@@ -1,5 +1,6 @@
 """Delayed jobs and recurring schedules on Redis."""
 
+from duetime import testing
 from duetime.app import Duetime
 from duetime.errors import (
     DuetimeError,
@@ -42,4 +43,5 @@ __all__ = [
     "UnknownJob",
     "WorkerDied",
     "current_job",
+    "testing",
 ]

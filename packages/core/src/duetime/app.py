@@ -38,7 +38,7 @@ def configured_url() -> str | None:
 
 
 class Duetime(HookDecorators):
-    """Settings left out come from DUETIME_URL (then REDIS_URL), DUETIME_NAMESPACE, DUETIME_TZ and DUETIME_ENV.
+    """Settings left out come from DUETIME_URL (then REDIS_URL), DUETIME_NAMESPACE, _TZ and _ENV.
 
     It connects on first use, and may be shared by threads, forked processes and event loops.
     """
@@ -134,6 +134,7 @@ class Duetime(HookDecorators):
     @overload
     def job(
         self,
+        /,
         *,
         name: str | None = None,
         queue: str | None = None,

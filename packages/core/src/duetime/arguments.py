@@ -18,7 +18,7 @@ _ENCODING_ERRORS = (TypeError, ValueError, OverflowError, RecursionError, msgspe
 
 
 def encode_arguments(name: bytes, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[bytes, bytes]:
-    """Return the end of a payload, and the match: a digest of the job's name and arguments in any key order."""
+    """Return the end of a payload, and the match: a digest of name and arguments, in any key order."""
     wire = (*args, kwargs) if kwargs else args
     try:
         encoded = _encode(wire)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from duetime.names import listed
 from duetime.storage import entries
 from duetime.storage.lists import Queue, read_lists
 from duetime.storage.processes import Fleet, read_fleet
@@ -12,7 +13,6 @@ from duetime.timing.durations import SECOND, format_duration
 
 MAX_LAG_MS = 30 * SECOND
 MAX_OVERDUE = 200  # reading stops once this many are found
-_NAMES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -45,23 +45,21 @@ class Health:
     def problems(self) -> list[str]:
         found = []
         if self.fleet.leader is None:
-            found.append(
-                "No daemon is leading, so nothing fires: start `duetime daemon` or `worker --with-daemon`."
-            )
+            found.append("No daemon is leading, so nothing fires: start `duetime daemon`.")
         if self.lag_ms > MAX_LAG_MS:
             found.append(
                 f"Due work has waited {format_duration(self.lag_ms // SECOND * SECOND)} to be queued."
             )
         if self.overdue:
-            found.append(f"Overdue entries: {_listed(list(self.overdue))}.")
+            found.append(f"Overdue entries: {listed(list(self.overdue))}.")
         if self.totals.broken_entries:
-            found.append(f"Broken entries, to be loaded or set again: {_listed(self.totals.broken_entries)}.")
+            found.append(f"Broken entries, to be loaded or set again: {listed(self.totals.broken_entries)}.")
         if self.unserved:
             found.append(
-                f"Queues with jobs and no worker: {_listed([queue.name for queue in self.unserved])}."
+                f"Queues with jobs and no worker: {listed([queue.name for queue in self.unserved])}."
             )
         if waiting := [hooks.name for hooks in self.hook_queues if (hooks.oldest_wait_ms or 0) > MAX_LAG_MS]:
-            found.append(f"Jobs wait for a worker or daemon that has their hooks: {_listed(waiting)}.")
+            found.append(f"Jobs wait for a worker or daemon that has their hooks: {listed(waiting)}.")
         if warning := eviction_warning(self.totals):
             found.append(warning)
         return found
@@ -74,7 +72,7 @@ class Health:
             if daemon.digest:
                 digests.setdefault(daemon.sources[0].partition(":")[2], set()).add(daemon.digest)
         found = [
-            f"The schedule files of the live daemons of source {source!r} differ: the one loaded last is in force."
+            f"The live daemons' schedule files differ (source {source!r}): the last loaded is in force."
             for source, seen in digests.items()
             if len(seen) > 1
         ]
@@ -101,8 +99,3 @@ def eviction_warning(totals: Totals) -> str | None:
     if not (totals.eviction_policy or "").startswith("allkeys"):
         return None
     return f"Redis may evict jobs (maxmemory-policy {totals.eviction_policy}): set it to noeviction."
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

@@ -74,7 +74,7 @@ class HookDecorators:
         return self._add_hook("before_delayed_enqueue", hook)
 
     def scheduled(self, hook: H) -> H:
-        """When a job is due, in place of queueing it. Through `custom_job_class` it also gets the entry's class."""
+        """In place of queueing a due job. Through `custom_job_class` it also gets the entry's class."""
         return self._add_hook("scheduled", hook)
 
     def on_enqueue_failure(self, hook: H) -> H:

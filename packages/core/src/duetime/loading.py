@@ -82,8 +82,9 @@ def accepted(outcome: Changes | Refusal, schedule: "Schedule | None" = None) -> 
         return outcome
     if outcome.unrelated:
         message = (
-            f"these entries share no name with {describe_source(outcome.unrelated)}, which a live daemon uses, so "
-            "they are probably another application's: give them their own --source or --namespace, or stop that daemon"
+            f"these entries share no name with {describe_source(outcome.unrelated)}, which a live daemon "
+            "uses, so they are probably another application's: give them their own --source or --namespace, "
+            "or stop that daemon"
         )
         raise UnrelatedSchedule([Problem(message, schedule.path if schedule else None)])
     fix = "rename one of the two, or remove that entry first"

@@ -17,3 +17,8 @@ def check_name(kind: str, name: object) -> str:
     if len(name.encode()) > MAX_NAME_BYTES:
         raise InvalidValue(f"the {kind} {name!r:.40}... is over {MAX_NAME_BYTES} bytes: shorten it")
     return name
+
+
+def listed(names: list[str], most: int = 5) -> str:
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")

@@ -9,7 +9,7 @@ from duetime.timing.moments import to_datetime
 
 
 class JobRecord(Struct, kw_only=True):
-    """Its public parts are `id`, `name`, `queue`, `args`, `kwargs`, `retries`, `due_at`, `schedule` and `meta`."""
+    """Public: `id`, `name`, `queue`, `args`, `kwargs`, `retries`, `due_at`, `schedule` and `meta`."""
 
     name: str = field(name="class")
     queue: str
@@ -55,4 +55,5 @@ class JobRecord(Struct, kw_only=True):
         return fields | {"entry": self.schedule} if self.schedule else fields
 
     def __repr__(self) -> str:
-        return f"<job {self.name!r} {self.id} args={self.args!r:.200} kwargs={self.kwargs!r:.200} due {self.due_at}>"
+        arguments = f"args={self.args!r:.200} kwargs={self.kwargs!r:.200}"
+        return f"<job {self.name!r} {self.id} {arguments} due {self.due_at}>"

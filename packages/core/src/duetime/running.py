@@ -81,8 +81,8 @@ class Running:
             [hook(job) for hook in self._app.hooks.of(job.name, "around_run")], job, definition
         )
 
-    def returned(self, job: JobRecord, stored: bytes, result: Any, started: int) -> Outcome:
-        note = {"started": started, "finished": self._now()}
+    def returned(self, job: JobRecord, stored: bytes, result: Any, took_s: float) -> Outcome:
+        note = self._timed_note(took_s)
         if not isinstance(result, Again):
             return Outcome("succeeded", note=note)
         changes: dict[str, Any] = dict.fromkeys(("entry", "row", "retries", "first_due", "deaths", "alone"))
@@ -97,13 +97,13 @@ class Running:
             changes["args"] = Raw(arguments.partition(b'"args":')[2][:-1])
         return Outcome("again", result.when, payload.body_of(payload.rewritten(stored, changes)), note)
 
-    def raised(self, job: JobRecord, stored: bytes, error: BaseException, started: int) -> Steps[Outcome]:
+    def raised(self, job: JobRecord, stored: bytes, error: BaseException, took_s: float) -> Steps[Outcome]:
         definition = self.definition(job)
         if definition is None:  # the worker that knows it may be a deploy away
             backoff = self._retry or Backoff()
         else:
             backoff = self._retry if definition.retry is INHERIT else definition.retry  # type: ignore[assignment]
-        note = {"started": started, "finished": self._now(), "reason": describe_error(error)}
+        note = self._timed_note(took_s) | {"reason": describe_error(error)}
         if backoff and backoff.allows(job.retries) and not isinstance(error, Fail | WorkerDied):
             asked = error.when if isinstance(error, Retry) else None
             when = backoff.delay_ms(job.retries) if asked is None else asked
@@ -137,6 +137,10 @@ class Running:
             yield from self._app.hooks.run(event, job, *details)
         except (Exception, SystemExit):
             log.exception("The %s hook failed", event, extra=job.log_fields())
+
+    def _timed_note(self, took_s: float) -> dict[str, Any]:
+        now = self._now()
+        return {"started": now - int(took_s * 1000), "finished": now}
 
     def _invoke(self, job: JobRecord, definition: "Job[..., Any] | None") -> Any:
         if job.verdict:  # its process was lost; this only records why

@@ -158,17 +158,17 @@ class Schedules(Api[Driver]):
         caught_up: list[int] = []
         while True:
             stored, entry = yield from self._usable(name, HISTORY_ROWS)
-            gaps = find_gaps(stored, moment_ms(start), moment_ms(end))
+            gaps: Gaps = find_gaps(stored, moment_ms(start), moment_ms(end))
             if preview or not gaps.times:
                 break
             if gaps.unknown and not force:
                 raise InvalidValue(
-                    f"{len(gaps.unknown)} of these due times, up to {to_datetime(gaps.unknown[-1])}, are older than "
-                    f"the history of {name!r} and may have run: to queue them all the same, pass force=True"
+                    f"{len(gaps.unknown)} of these due times, up to {to_datetime(gaps.unknown[-1])}, "
+                    f"are older than the history of {name!r} and may have run: "
+                    "to queue them all the same, pass force=True"
                 )
-            if (
-                gaps.times[-1] > stored.cursor
-            ):  # no daemon has got there; do its part, so that it will not repeat ours
+            if gaps.times[-1] > stored.cursor:
+                # No daemon has got this far. Do its part, so that it will not repeat ours.
                 firing = plan(stored, next(iter(entry.envs), None))
                 queued = yield from entries.fire([firing])
                 caught_up += [due for due, ref in firing.runs if ref.encode() in queued and due in gaps.times]

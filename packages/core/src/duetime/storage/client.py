@@ -175,6 +175,6 @@ class Client:
             raise self._refusal(stored)
         if not stored.isdigit() or int(stored) > FORMAT_VERSION:
             raise StorageError(
-                f"the data at {self.address.label} is in format {stored.decode(errors='replace'):.20}, and this "
-                f"release reads up to {FORMAT_VERSION}: upgrade Duetime, or use another namespace"
+                f"the data at {self.address.label} is in format {stored.decode(errors='replace'):.20}, "
+                f"and this release reads up to {FORMAT_VERSION}: upgrade Duetime, or use another namespace"
             )

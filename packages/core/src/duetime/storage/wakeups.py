@@ -17,10 +17,16 @@ _RECONNECT_AFTER_S = 0.5
 
 
 class Wakeups:
-    """Calls `on_wakeup` with each message, and with "" whenever some may have been missed."""
+    """Calls `on_wakeup` with each message, and with "" whenever some may have been missed.
+
+    Daemons hear the name of the duty that has work; the other audiences, the name of a list of their kind.
+    """
 
     def __init__(
-        self, client: "Client", audience: Literal["daemons", "workers"], on_wakeup: Callable[[str], None]
+        self,
+        client: "Client",
+        audience: Literal["daemons", "queue", "hooks"],
+        on_wakeup: Callable[[str], None],
     ) -> None:
         self._client = client
         self._channel = f"{client.prefix}wake:{audience}"

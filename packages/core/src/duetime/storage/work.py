@@ -43,7 +43,7 @@ def settle_and_claim(
     names: Sequence[str] = (),
     token: int = 0,
 ) -> Steps[Claim]:
-    """`token` must differ from that of any earlier claim by this process. Lists are tried in the order given."""
+    """`token` must differ from that of this process's earlier claims. Lists are tried in order."""
     args: list[Argument] = [process_id, LEASE_MS, token, wanted, kind, msgspec.json.encode(names)]
     args += len(successes), *successes
     for slot, (verb, when, body, note) in outcomes:

@@ -47,7 +47,7 @@ end
 local any_transient = redis.call('EXISTS', entries_transient) == 1
 for _, firing in ipairs(cjson.decode(ARGV[1])) do
   fire(unpack(firing))
-  if any_transient then redis.call('ZADD', entries_transient, 'XX', digits(now), firing[1]) end
+  if any_transient then redis.call('ZADD', entries_transient, 'XX', 'LT', digits(now), firing[1]) end
 end
 if #payloads > 0 then dispatch(payloads) end
 return queued

@@ -3,5 +3,5 @@
 -- Returns: 1 if that changed anything
 --include keys
 if ARGV[2] == '1' then return redis.call('SADD', keys.paused, ARGV[1]) end
-wake('workers', 'queue:' .. ARGV[1])
+wake('queue', ARGV[1])
 return redis.call('SREM', keys.paused, ARGV[1])

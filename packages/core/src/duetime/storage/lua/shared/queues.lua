@@ -4,9 +4,9 @@ local function push(kind, name, payloads, command)
   local list = kind .. ':' .. name
   local length = redis.pcall(command or 'RPUSH', list_key(list), unpack(payloads))
   if type(length) == 'table' then return length.err end
-  if length == #payloads then -- it was empty, so its workers may be asleep
+  if length == #payloads then -- it was empty, so whoever serves it may be asleep
     redis.call('SADD', lists_key(kind), name)
-    wake('workers', list)
+    wake(kind, name)
   end
 end
 

@@ -1,0 +1,72 @@
+"""`duetime enqueue`."""
+
+from difflib import get_close_matches
+from typing import Any
+
+import click
+import msgspec
+
+from duetime import Duetime, DuetimeError
+from duetime.cli.options import DurationType, app_given, app_options, read_arguments, read_moment
+from duetime.cli.output import printable, say
+from duetime.storage.processes import read_published_jobs
+
+
+def _json_of(kind: type) -> Any:
+    def read(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+        try:
+            return msgspec.json.decode(text, type=kind) if text else kind()
+        except (ValueError, RecursionError) as error:
+            raise click.BadParameter(str(error)) from None
+
+    return read
+
+
+@click.command()
+@click.argument("job")
+@click.argument("arguments", nargs=-1, metavar="[VALUE | NAME=VALUE]...")
+@click.option("--args", metavar="JSON", callback=_json_of(list), help="Positional arguments, as a list.")
+@click.option("--kwargs", metavar="JSON", callback=_json_of(dict), help="Keyword arguments, as an object.")
+@click.option("--in", "delay", type=DurationType(), help="Run it after this long.")
+@click.option("--at", "moment", metavar="MOMENT", help="Run it then.")
+@click.option("--queue", metavar="NAME", help="Else the job's own.")
+@click.option("--id", metavar="ID", help="A permanent id.")
+@app_options
+def enqueue(
+    app: Duetime,
+    job: str,
+    arguments: tuple[str, ...],
+    args: list[Any],
+    kwargs: dict[str, Any],
+    delay: float | None,
+    moment: str | None,
+    queue: str | None,
+    id: str | None,
+) -> None:
+    """Enqueue a job, and print its id. A value is read as JSON if it can be, else as text.
+
+    With --app, the job's name and arguments are checked first.
+    """
+    if delay is not None and moment:
+        raise click.UsageError("Give --in or --at, not both.")
+    known = {name: one.queue or "" for name, one in app.jobs.items()} or app.run(read_published_jobs())
+    if known and job not in known:
+        hint = "".join(f" (did you mean {name!r}?)" for name in get_close_matches(job, known, 1))
+        if app_given() and not queue:
+            raise DuetimeError(
+                f"the app has no job named {job!r}{hint}: for one defined elsewhere, give --queue"
+            )
+        click.echo(printable(f"Warning: no worker has published a job named {job!r}{hint}."), err=True)
+
+    sender = app.job_named(job, queue or known.get(job) or None).using(id=id)
+    typed_args, typed_kwargs = read_arguments(arguments)
+    args, kwargs = args + typed_args, kwargs | typed_kwargs
+    if moment:
+        job_id = sender.enqueue_at(read_moment(app, moment), *args, **kwargs)
+    elif delay is not None:
+        job_id = sender.enqueue_in(delay, *args, **kwargs)
+    else:
+        job_id = sender.enqueue(*args, **kwargs)
+    if job_id is None:
+        raise DuetimeError("a hook vetoed the job")
+    say(job_id)
