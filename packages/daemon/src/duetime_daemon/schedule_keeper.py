@@ -1,0 +1,84 @@
+"""The entries that one daemon brings: its schedule file, and those declared in its app's code."""
+
+import logging
+import os
+import time
+from typing import TYPE_CHECKING
+
+from duetime import Duetime, loading
+from duetime.names import listed
+from duetime.schedules import ScheduleSource
+from duetime.storage import processes
+from duetime.storage.entries import Changes
+from duetime.storage.processes import Process
+
+if TYPE_CHECKING:
+    from duetime.schedule_file import Schedule
+
+log = logging.getLogger("duetime.daemon")
+_NAMES_LOGGED = 20
+
+
+class ScheduleKeeper:
+    def __init__(self, app: Duetime, schedule: ScheduleSource | None, source: str, process: Process) -> None:
+        self._app, self._given, self._source, self._process = app, schedule, source, process
+        self._schedule: Schedule | None = None
+        self.path = os.path.abspath(schedule) if isinstance(schedule, str | os.PathLike) else None
+
+    def load_first(self, patience_s: float) -> None:
+        """A daemon that was just killed looks alive until its lease ends, hence the patience."""
+        schedule, give_up_at = self._read(), time.monotonic() + patience_s
+        while True:
+            try:
+                return self._store(schedule, trusted=False)
+            except loading.UnrelatedSchedule:
+                if time.monotonic() > give_up_at:
+                    raise
+                time.sleep(0.5)
+
+    def reload(self) -> None:
+        self._store(self._read(), trusted=True)
+
+    def restore(self) -> None:
+        """Store again what was last loaded, not what the file may since have become."""
+        self._store(self._schedule, trusted=True)
+
+    def _read(self) -> "Schedule | None":
+        if self._given is None:
+            return None
+        from duetime.schedule_file import read_schedule
+        from duetime.schedule_file.fit import unfit_entries
+
+        schedule = read_schedule(self._given, env=self._app.env, tz=self._app.tz)
+        for problem in unfit_entries(schedule, self._app)[:_NAMES_LOGGED] if self._app.jobs else ():
+            log.warning("%s", problem)
+        return schedule
+
+    def _store(self, schedule: "Schedule | None", trusted: bool) -> None:
+        app = self._app
+        declared = loading.declared_entries(app) if app.entries else []
+        entries = [*(schedule.entries if schedule else ()), *declared]
+        if app.hooks.affect_queueing(None):
+            for job in {entry.job for entry in entries} - app.jobs.keys():
+                app.run(processes.mark_hooked(job))
+        changes = app.run(loading.load(app, schedule, self._source, declared=declared, trusted=trusted))
+        self._schedule = schedule
+        self._process.path, self._process.digest = self.path, schedule.digest if schedule else None
+        self._process.sources = [loading.file_source(self._source)] if schedule else []
+        self._process.sources += [loading.code_source(app, self._source)] if declared else []
+
+        if entries:
+            log.info("Loaded %d schedule entries", len(entries))
+        elif schedule:
+            log.warning("The schedule is empty: %s has no entries", schedule.path or "it")
+        if skipped := [entry.name for entry in entries if not entry.runs_in(app.env)]:
+            where = f"the environment {app.env!r}" if app.env else "a daemon with no --env"
+            log.warning("These entries do not fire in %s: %s", where, listed(skipped, _NAMES_LOGGED))
+        _log_changes(changes)
+
+
+def _log_changes(changes: Changes) -> None:
+    for change in changes.__struct_fields__:
+        if names := getattr(changes, change):
+            level = logging.WARNING if change == "removed" else logging.INFO
+            log.log(level, "Entries %s: %s", change, listed(names, _NAMES_LOGGED))

@@ -1,0 +1,114 @@
+"""Runs `async def` jobs, concurrently, on one event loop in a thread of its own."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Awaitable
+from contextlib import suppress
+from contextvars import copy_context
+from typing import Any
+
+from duetime.running import timeout
+from duetime.storage.work import Outcome
+from duetime_daemon.worker.pool import Held, Pool
+
+
+class EventLoop:
+    """Jobs and `async def` start and stop hooks share it, so that a client made in a hook serves the jobs."""
+
+    def __init__(self) -> None:
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self.loop = self._runner.get_loop()
+        self._closing = asyncio.Event()
+        self._thread = threading.Thread(target=self._run, name="duetime-loop", daemon=True)
+        self._thread.start()
+
+    def wait_for(self, awaitable: Awaitable[object]) -> None:
+        async def main() -> None:
+            await awaitable
+
+        asyncio.run_coroutine_threadsafe(main(), self.loop).result()
+
+    def close(self) -> None:
+        """Cancel what still runs."""
+        with suppress(RuntimeError):  # a job closed it
+            self.loop.call_soon_threadsafe(self._closing.set)
+        self._thread.join(1)
+
+    def _run(self) -> None:
+        asyncio.set_event_loop(self.loop)
+        with self._runner:
+            closing = self.loop.create_task(self._closing.wait())
+            while not closing.done():
+                with suppress(SystemExit, KeyboardInterrupt):  # from a task that a job started
+                    self.loop.run_until_complete(closing)
+
+
+class CoroutinePool(Pool):
+    def __init__(self, loop: asyncio.AbstractEventLoop, *args: Any) -> None:
+        super().__init__(*args)
+        self._loop = loop
+        self._free_lanes = list(self._lanes)
+        self._tasks: dict[int, asyncio.Task[None]] = {}  # the loop itself holds tasks only weakly
+        self._unstarted = 0
+        self._closed = False
+        self._context = copy_context()
+
+    def close(self) -> None:
+        self._closed = True
+
+    def _start(self, count: int) -> None:
+        self._loop.call_soon_threadsafe(self._add_tasks)
+
+    def _add_tasks(self) -> None:
+        while self._free_lanes and self._unstarted < len(self.waiting):
+            self._unstarted += 1
+            lane = self._free_lanes.pop()
+            self._tasks[lane] = asyncio.Task(
+                self._work_on(lane), loop=self._loop, context=self._context.copy()
+            )
+
+    async def _work_on(self, lane: int) -> None:
+        # The job is taken only now, so that it can be handed back while another blocks the loop.
+        self._unstarted -= 1
+        try:
+            held = self.waiting.popleft()
+        except IndexError:
+            pass
+        else:
+            self._finish(held, await self._run(held, lane))
+        self._free_lanes.append(lane)
+        self._add_tasks()
+
+    async def _run(self, held: Held, lane: int) -> Outcome | None:
+        job, definition = held[2], held[3]
+        if self._running.has_expired(job, definition):
+            return await self._app.aio.run(self._running.expired(job))
+        started = time.monotonic()
+        try:
+            if definition is None or definition.timeout_ms is None:
+                return self._returned(held, await self._running.call_async(job, definition), started)
+            return self._returned(
+                held, await self._call_timed(held, lane, definition.timeout_ms / 1000), started
+            )
+        except BaseException as error:
+            if self._closed:  # cancelled at the end of the grace period: it will be handed back
+                raise
+            return await self._app.aio.run(self._raised(held, error, started))
+
+    async def _call_timed(self, held: Held, lane: int, seconds: float) -> Any:
+        slot, _, job, definition, *_ = held
+        self._board.post(lane, seconds, slot)
+        limit = asyncio.timeout(seconds)
+        try:
+            async with limit:
+                result = await self._running.call_async(job, definition)
+        except BaseException as error:
+            if limit.expired():
+                raise timeout(definition).with_traceback((error.__cause__ or error).__traceback__) from None
+            raise
+        finally:
+            self._board.clear(lane)
+        if limit.expired():  # it caught its cancellation
+            raise timeout(definition)
+        return result
