@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from datetime import tzinfo
 from functools import cached_property
@@ -222,6 +223,16 @@ class Duetime(HookDecorators):
         """Run a function once in each worker process, after its last job."""
         self.worker_stop_hooks.append(hook)
         return hook
+
+    def prepare(self) -> None:
+        """For a framework's subclass: a command has imported the app, and is about to use it."""
+
+    def before_fork(self) -> None:
+        """For a framework's subclass: a worker is about to fork its processes."""
+
+    def around_hooks(self) -> AbstractContextManager[object]:
+        """For a framework's subclass: entered around a job's queueing hooks, in a daemon or worker."""
+        return nullcontext()
 
     def _add_hook(self, event: str, hook: H) -> H:
         self.hooks.add(None, event, hook)

@@ -86,7 +86,8 @@ class HookRunner:
         while held := self._exchange(0 if self._stopping else wanted, names):
             started, worked = time.monotonic(), True
             for slot, stored in held:
-                self._unsettled.append((slot, self._app.run(self._outcome(slot, stored))))
+                with self._app.around_hooks():
+                    self._unsettled.append((slot, self._app.run(self._outcome(slot, stored))))
             quick = time.monotonic() - started < _BATCH_S
             wanted = min(2 * wanted, work.MAX_OUTCOMES) if quick else 1
             names = [*names[1:], names[0]]

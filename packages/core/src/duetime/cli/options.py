@@ -98,6 +98,7 @@ def load_app(path: str) -> Duetime:
     else:
         found = apps.get("app")
     if isinstance(found, Duetime):
+        found.prepare()
         return found
     choices = " or ".join(f"{module_name}:{name}" for name in apps)
     raise _bad_app(

@@ -64,6 +64,8 @@ class Supervisor:
         self._heartbeat.begin(recover_now=self._settings.burst)
         if self._daemon:
             self._daemon.begin()
+        if self._processes:
+            self._app.before_fork()
         if self._settings.burst:
             self._saw_daemon_at = None if self._daemon else -math.inf
 
