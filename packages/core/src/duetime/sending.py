@@ -55,9 +55,9 @@ class Dispatch:
         )
 
     def batched(self, draft: Draft) -> bool:
-        """Put a job in the caller's batch, if there is one and no hook needs to see the job first."""
+        """Put a job in the caller's batch, if there is one and no hook or transaction has a say."""
         batch = self.app.current_batch.get()
-        if batch is None or self.app.hooks.by_job or not batch.is_mine():
+        if batch is None or self.app.hooks.by_job or self.app.on_commit or not batch.is_mine():
             return False
         batch.drafts.append(draft)
         return True
@@ -69,7 +69,7 @@ class Dispatch:
                 return None
             draft, after_hooks = allowed
         if (batch := app.current_batch.get()) and batch.is_mine():
-            batch.drafts.append(draft)
+            batch.add(draft)
             if after_hooks:
                 batch.add_after(after_hooks)
         else:
