@@ -9,6 +9,7 @@ from duetime.errors import InvalidArguments, Problem
 from duetime.schedule_file.document import MAX_PROBLEMS
 from duetime.schedule_file.keys import suggestion
 from duetime.schedule_file.schedule import Schedule
+from duetime.sending import DEFAULT_QUEUE
 
 # Stands for a value whose type is only known when the job runs. A job's check passes what is not JSON.
 _ANY_TYPE = object()
@@ -18,12 +19,17 @@ _CONVERTIBLE = re.compile(r"-?[0-9]+(\.[0-9]+)?|true|false", re.IGNORECASE)
 class HasJobs(Protocol):
     @property
     def jobs(self) -> Mapping[str, Any]: ...
+    @property
+    def forwards(self) -> Mapping[str, Any]: ...
 
 
 def unfit_entries(schedule: Schedule, app: HasJobs) -> list[Problem]:
     """Return a problem for each entry whose job the app lacks, or whose arguments do not fit that job."""
     problems: list[Problem] = []
     for entry in schedule.entries:
+        own_queue = app.jobs[entry.job].queue if entry.job in app.jobs else None
+        if (entry.queue or own_queue or entry.default_queue or DEFAULT_QUEUE) in app.forwards:
+            continue
         if entry.job in app.jobs:
             cause = _misfit(entry, app.jobs[entry.job])
         else:
