@@ -1,0 +1,138 @@
+// Dialogs, ticks, menus, chart tips, keys and preferences. Every action also works without this file.
+(() => {
+  const REPEAT_MS = 700;
+  const root = document.documentElement;
+  const [dialog, notices, tip] = ["dialog", "notices", "tip"].map((id) => document.getElementById(id));
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const refresh = () => document.dispatchEvent(new Event("refresh"));
+  const on = (type, selector, handle, capture = false) =>
+    document.addEventListener(type, (event) => {
+      const element = event.target.closest?.(selector);
+      if (element) handle(element, event);
+    }, capture);
+  const stop = (event) => {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  root.classList.add("scripted");
+
+  // The second half of a double click may land on the next row, or on a form with a fresh token.
+  let sent = { action: "", at: 0 };
+  on("click", "form[method=post] button", (_, event) => event.detail > 1 && stop(event), true);
+  on("submit", "td form[method=post], .heading form[method=post]", (form, event) => {
+    const action = form.getAttribute("action");
+    if (action === sent.action && event.timeStamp - sent.at < REPEAT_MS) return stop(event);
+    sent = { action, at: event.timeStamp };
+  }, true);
+
+  // Dialogs
+  let isBulk = false;
+  function closeDialog() {
+    dialog.close();
+    dialog.replaceChildren(); // which also ends work that goes on in steps
+  }
+  document.addEventListener("htmx:before:swap", (event) => {
+    const { sourceElement, hx } = event.detail.ctx;
+    if (hx?.retarget === "#dialog" && !sourceElement.isConnected && !dialog.open) event.preventDefault();
+  });
+  document.addEventListener("htmx:after:swap", (event) => {
+    const { hx } = event.detail.ctx;
+    if (hx?.retarget === "#dialog") {
+      isBulk = dialog.querySelector("[name=confirmed]") !== null;
+      for (const menu of all(".menu[open]")) menu.open = false;
+      notices.replaceChildren();
+      if (!dialog.open) dialog.showModal();
+      dialog.querySelector("[autofocus]")?.focus();
+    } else if (hx?.retarget === "#notices" && dialog.open && notices.querySelector(".bad")) {
+      // Behind the dialog it would not be seen.
+      dialog.querySelector("[role=alert]")?.remove();
+      const problem = notices.firstElementChild;
+      Object.assign(problem, { className: "callout bad", role: "alert" });
+      dialog.querySelector("header").after(problem);
+    }
+    showTicks();
+  });
+  document.addEventListener("htmx:error", () => {
+    const textContent = "The dashboard's server did not answer. Check whether that was done before you try again.";
+    notices.replaceChildren(Object.assign(document.createElement("p"), { className: "notice bad", textContent }));
+  });
+  document.addEventListener("changed", () => {
+    if (!document.getElementById("page").hasAttribute("data-live")) {
+      return setTimeout(() => location.assign(document.querySelector("[data-close]").href), 900);
+    }
+    if (dialog.open && isBulk) for (const box of all(".tick input")) box.checked = false;
+    closeDialog();
+    refresh();
+  });
+  dialog.addEventListener("close", () => dialog.open || closeDialog());
+  on("click", "dialog [data-close]", (_, event) => {
+    event.preventDefault();
+    closeDialog();
+  });
+  document.addEventListener("click", (event) => {
+    notices.querySelector(".bad")?.remove();
+    for (const menu of all(".menu[open]")) menu.open = menu.contains(event.target);
+  });
+
+  // Ticks
+  let lastTicked;
+  function showTicks() {
+    const [every, count] = [document.getElementById("tick-all"), document.getElementById("ticked-count")];
+    if (!every || !count) return;
+    const [boxes, ticked] = [all("td.tick input").length, all("td.tick :checked").length];
+    count.textContent = `${ticked} ticked`;
+    every.checked = ticked > 0 && ticked === boxes;
+    every.indeterminate = ticked > 0 && ticked < boxes;
+  }
+  on("click", ".tick input", (box, event) => {
+    const boxes = all("td.tick input");
+    const ends = [boxes.indexOf(lastTicked), boxes.indexOf(box)].sort((a, b) => a - b);
+    const range = event.shiftKey && ends[0] >= 0 ? boxes.slice(ends[0], ends[1] + 1) : [];
+    for (const other of box.id === "tick-all" ? boxes : range) other.checked = box.checked;
+    lastTicked = box;
+    showTicks();
+  });
+
+  // Chart tips
+  function showTip(event) {
+    const bar = event.target.closest?.(".chart a, .strip");
+    tip.hidden = !bar;
+    if (!bar) return;
+    tip.textContent = bar.getAttribute("aria-label");
+    const { left, width, top, bottom } = bar.getBoundingClientRect();
+    const centred = left + width / 2 - tip.offsetWidth / 2;
+    tip.style.left = `${Math.max(8, Math.min(centred, root.clientWidth - tip.offsetWidth - 8))}px`;
+    tip.style.top = `${top > tip.offsetHeight + 8 ? top - tip.offsetHeight - 6 : bottom + 6}px`;
+  }
+  for (const type of ["pointerover", "focusin", "scroll"]) document.addEventListener(type, showTip);
+
+  // Keys
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") for (const menu of all(".menu[open]")) menu.open = false;
+    const isTyping = event.target.matches("textarea, input:not([type=checkbox])");
+    if (isTyping || dialog.open || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === "/" && document.getElementById("q")) {
+      event.preventDefault();
+      document.getElementById("q").select();
+      document.getElementById("q").focus();
+    } else if (/^[1-6]$/.test(event.key)) {
+      all(".top nav a")[event.key - 1].click();
+    }
+  });
+
+  // Preferences are cookies, so that the server draws the page right the first time.
+  function remember(name, value) {
+    const age = value ? 365 * 24 * 3600 : 0;
+    document.cookie = `duetime_${name}=${encodeURIComponent(value)}; path=${root.dataset.root}; max-age=${age}; samesite=lax`;
+  }
+  on("click", "#theme", () => {
+    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+    remember("theme", root.dataset.theme === system ? "" : root.dataset.theme);
+  });
+  on("click", "#zone", () => {
+    remember("zone", document.cookie.includes("duetime_zone=") ? "" : Intl.DateTimeFormat().resolvedOptions().timeZone);
+    location.reload();
+  });
+  showTicks();
+})();
