@@ -18,6 +18,7 @@ class FaultyProxy:
         self._flowing.set()
         self._lock = threading.Lock()
         self._traps = []
+        self._holds = []
         self._links = set()
         self._closed = False
         self._listener = socket.create_server((HOST, 0))
@@ -42,6 +43,17 @@ class FaultyProxy:
             self._traps.append((containing, swallowed))
         return swallowed
 
+    def hold_request(self, containing):
+        """Keep back the next request that has these bytes, even once its sender has given up on it.
+
+        Returns a `Hold`, whose `caught` is set at that point. `release()` lets the request go on.
+        """
+        hold = Hold()
+        with self._lock:
+            self._traps.append((containing, hold))
+            self._holds.append(hold)
+        return hold
+
     def freeze(self):
         """Keep connections open, and accept new ones, but pass nothing on until `thaw()`."""
         self._flowing.clear()
@@ -56,6 +68,8 @@ class FaultyProxy:
         links = self._open_links()
         self.drop_connections()
         self.thaw()
+        for hold in self._holds:
+            hold.release()
         for link in links:
             link.thread.join()
 
@@ -100,7 +114,12 @@ class FaultyProxy:
                 if self.delay:
                     time.sleep(self.delay)
                 self._flowing.wait()
-                link.swallowed = link.swallowed or self._take_trap(previous, chunk)
+                trap = link.swallowed or self._take_trap(previous, chunk)
+                if isinstance(trap, Hold):
+                    trap.caught.set()
+                    trap.released.wait()
+                else:
+                    link.swallowed = trap
                 link.server.sendall(chunk)
                 previous = chunk
         link.cut()
@@ -124,6 +143,12 @@ class FaultyProxy:
                     self._traps.remove(trap)
                     return swallowed
         return None
+
+
+class Hold:
+    def __init__(self):
+        self.caught, self.released = threading.Event(), threading.Event()
+        self.release = self.released.set
 
 
 class _Link:

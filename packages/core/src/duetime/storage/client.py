@@ -2,22 +2,25 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import redis
-from hiredis import ProtocolError, ReplyError
+from hiredis import ReplyError
 
 from duetime.errors import OutcomeUnknown, RedisFull, StorageError, Unavailable
 from duetime.storage.address import Address
-from duetime.storage.link import Link, pack_command
+from duetime.storage.link import LINK_ERRORS, Link, pack_command
 from duetime.storage.scripts import FORMAT_VERSION, Call, load_script
 
 REPLICA_WAIT_MS = 2000
 _LINKS_PER_LOOP = 32
 _SENDS_AT_ONCE_BYTES = 16_000  # a longer request might not fit the socket's buffer, and block the loop
 # The server is not, or not yet, the one to ask. It did nothing, so the request may be sent again.
-_WRONG_SERVER = ("READONLY", "MOVED", "ASK", "TRYAGAIN", "CLUSTERDOWN", "MASTERDOWN", "LOADING", "BUSY")
+_WRONG_SERVER = (
+    "READONLY", "MOVED", "ASK", "TRYAGAIN", "CLUSTERDOWN", "MASTERDOWN", "NOREPLICAS", "LOADING", "BUSY",
+)  # fmt: skip
+_SIGNS_OF_A_CLUSTER = ("MOVED ", "same slot", "non local key")
 # What a caller waits on replicas for. Everything else is at worst done again after a failover.
 _CALLERS_WRITES = ("store_", "change_", "debounce", "send_", "queue_", "retry_", "pause_", "remove_")
 
@@ -33,6 +36,7 @@ class Client:
         self._prefix = self.prefix.encode()
         self._idle: list[Link] = []
         self._pid = os.getpid()
+        self._silence: str | None = None  # a new text each time Redis cannot be reached
         self._turns: WeakKeyDictionary[asyncio.AbstractEventLoop, list[Any]] = WeakKeyDictionary()
 
     def call(self, call: Call) -> Any:
@@ -49,9 +53,10 @@ class Client:
         loop = asyncio.get_running_loop()
         turns = self._turns.setdefault(loop, [None, 0])  # a semaphore, and how many calls are using it
         turns[:] = turns[0] or asyncio.Semaphore(_LINKS_PER_LOOP), turns[1] + 1
+        silence = self._silence
         try:
             async with turns[0]:
-                return await self._call_in_turn(call)
+                return await self._call_in_turn(call, silence)
         finally:
             turns[1] -= 1
             if not turns[1]:
@@ -60,25 +65,27 @@ class Client:
     def connect(self) -> Link:
         """Open a link to the primary, having checked that this release can read what is stored there."""
         try:
-            link = Link(self.address.connection(self.prefix))
-        except (redis.RedisError, redis.exceptions.RedisClusterException, OSError) as error:
-            raise Unavailable(f"cannot connect to Redis at {self.address.label}: {error}") from None
+            link = self.address.link(self.prefix)
+        except LINK_ERRORS as error:
+            raise self._unavailable(f"cannot connect to Redis at {self.address.label}: {error}") from None
         try:
             link.send(self._request(Call("check_format", [FORMAT_VERSION]), with_source=True))
             self._check_format(link.receive())
         except BaseException as error:
             link.close()
-            if isinstance(error, OSError | _NotDone):
-                raise Unavailable(f"cannot use Redis at {self.address.label}: {error}") from None
+            if isinstance(error, _NotDone):
+                raise Unavailable(str(error)) from None
+            if isinstance(error, LINK_ERRORS):
+                raise self._unavailable(f"cannot use Redis at {self.address.label}: {error}") from None
             raise
         return link
 
     def close(self) -> None:
-        idle, self._idle = self._idle, []
-        for link in idle:
-            link.close()
+        with suppress(IndexError):
+            while True:  # one at a time, as other threads take from the same list
+                self._idle.pop().close()
 
-    async def _call_in_turn(self, call: Call) -> Any:
+    async def _call_in_turn(self, call: Call, silence: str | None) -> Any:
         request = self._request(call)
         quick = len(request) < _SENDS_AT_ONCE_BYTES and not self.address.replicas
         if quick and (link := self._idle_link()):
@@ -95,7 +102,17 @@ class Client:
                     return reply
                 if not str(reply).startswith(("NOSCRIPT", *_WRONG_SERVER)):
                     raise self._refusal(reply)
-        return await asyncio.to_thread(self.call, call)
+        return await asyncio.to_thread(self._call_after_waiting, call, silence)
+
+    def _call_after_waiting(self, call: Call, silence: str | None) -> Any:
+        """Calls that queued behind one that timed out fail with it, or each would wait out its own turn."""
+        if self._silence is not silence:
+            raise Unavailable(self._silence)
+        return self.call(call)
+
+    def _unavailable(self, cause: str) -> Unavailable:
+        self._silence = cause
+        return Unavailable(cause)
 
     def _attempt(self, call: Call, link: Link) -> Any:
         try:
@@ -115,8 +132,8 @@ class Client:
 
     def _idle_link(self) -> Link | None:
         if self._pid != os.getpid():  # forked: the links are the parent's
-            self._pid = os.getpid()
             self.close()
+            self._pid = os.getpid()
         try:
             while (link := self._idle.pop()).has_input():
                 link.close()
@@ -137,7 +154,7 @@ class Client:
             raise _NotDone(f"cannot reach Redis at {self.address.label}: {error}") from None
 
     def _await_replicas(self, link: Link, call: Call) -> None:
-        if not call.script.startswith(_CALLERS_WRITES):
+        if not (call.awaits_replicas and call.script.startswith(_CALLERS_WRITES)):
             return
         link.send(pack_command((b"WAIT", self.address.replicas, REPLICA_WAIT_MS)))
         confirmed = link.receive()
@@ -151,9 +168,12 @@ class Client:
     def _broken(self, link: Link, call: Call, error: BaseException) -> BaseException:
         """Close a link that failed with a request out, and return the error to raise."""
         link.close()
-        if not isinstance(error, OSError | ProtocolError):
+        if not isinstance(error, LINK_ERRORS):
             return error
         cause = f"Redis at {self.address.label} did not reply ({error})"
+        if isinstance(error, TimeoutError):
+            self._silence = cause
+            self.close()  # each of the other links would leave another write in doubt
         if load_script(call.script).writes:
             jobs = f" Check job {call.ids[0]} before sending it again." if call.ids else ""
             return OutcomeUnknown(f"{cause}: the change may or may not have been made.{jobs}", call.ids)
@@ -163,8 +183,11 @@ class Client:
         text = str(reply)
         if text.startswith("OOM"):
             return RedisFull("Redis is full and stored nothing: let workers drain it, or raise maxmemory")
-        if text.startswith("MOVED") and not self.address.is_cluster:
+        if not self.address.is_cluster and any(sign in text for sign in _SIGNS_OF_A_CLUSTER):
             return StorageError(f"{self.address.label} is part of a cluster: use a redis+cluster:// URL")
+        if text.startswith("ASK"):
+            text = "the namespace's slot is moving to another node"
+            return _NotDone(f"Redis at {self.address.label} is not ready: {text}")
         if "unexpected symbol near '#'" in text:
             return StorageError(f"Redis at {self.address.label} is too old: Duetime needs Redis 7 or Valkey")
         kind = _NotDone if text.startswith(_WRONG_SERVER) else StorageError

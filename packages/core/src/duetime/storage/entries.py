@@ -167,7 +167,8 @@ def store(
     """Store (source, entry) pairs, and remove all other entries of the `replaced` sources."""
     rows = [_row(source, entry) for source, entry in entries]
     load = {"entries": rows, "replaced": replaced, "guarded": guarded, "live": live, "reset": reset}
-    report = msgspec.json.decode((yield Call("store_entries", [msgspec.json.encode(load)])))
+    reply = yield Call("store_entries", [msgspec.json.encode(load)], awaits_replicas=not replaced)
+    report = msgspec.json.decode(reply)
     if "added" not in report:
         return Refusal(report.get("owned", {}), report.get("unrelated"))
     return Changes(**{change: sorted(names) for change, names in report.items()})
@@ -178,7 +179,8 @@ def remove(name: str) -> Steps[bool]:
 
 
 def remove_transient(seen_before: int) -> Steps[list[str]]:
-    return [name.decode() for name in (yield Call("remove_entries", ["transient", seen_before]))]
+    names = yield Call("remove_entries", ["transient", seen_before], awaits_replicas=False)
+    return [name.decode() for name in names]
 
 
 def set_paused(name: str, paused: bool) -> Steps[bool | None]:

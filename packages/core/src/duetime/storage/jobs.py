@@ -74,7 +74,8 @@ class JobStore:
         """Return the matches' due times."""
         cursors, found = _cursors(matches), set()
         while cursors != b"{}":
-            cursors, places = yield Call("change_matches", [cursors, queue or "", verb or "none"])
+            args = cursors, queue or "", verb or "none"
+            cursors, places = yield Call("change_matches", args, awaits_replicas=verb is not None)
             found.update(places)
         return sorted(int(place[:-_REF_LENGTH]) for place in found)
 

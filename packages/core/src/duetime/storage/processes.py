@@ -102,7 +102,7 @@ def publish_jobs(jobs: Sequence[tuple[str, str | None, bool]]) -> Steps[None]:
 
 def mark_hooked(job: str) -> Steps[None]:
     """Publish that a job defined elsewhere has queueing hooks here."""
-    yield Call("store_jobs", ["plain", job])
+    yield Call("store_jobs", ["plain", job], awaits_replicas=False)
 
 
 def read_published_jobs() -> Steps[dict[str, str]]:

@@ -27,6 +27,7 @@ class Call(NamedTuple):
     script: str
     args: Sequence[Argument] = ()
     ids: Sequence[str] = ()
+    awaits_replicas: bool = True  # False where a daemon makes a caller's write, and must not need a replica
 
 
 # An operation is written once, as a generator that yields what it needs done and is sent the result.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
 from duetime.errors import DuetimeError
-from duetime.storage.link import pack_command
+from duetime.storage.link import LINK_ERRORS, pack_command
 
 if TYPE_CHECKING:
     from duetime.storage.client import Client
@@ -39,7 +39,7 @@ class Wakeups:
 
     def _run(self) -> None:
         while not self._stopped.is_set():
-            with contextlib.suppress(DuetimeError, OSError):  # the listener's own calls report the outage
+            with contextlib.suppress(DuetimeError, *LINK_ERRORS):  # the listener's own calls report it
                 self._listen()
             self._stopped.wait(_RECONNECT_AFTER_S)
 
