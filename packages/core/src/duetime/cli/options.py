@@ -89,6 +89,10 @@ def load_app(path: str) -> Duetime:
         if not f"{module_name}.".startswith(f"{error.name}."):
             raise  # one of the application's own imports: its traceback says which
         raise _bad_app(f"there is no module {module_name!r} in {os.getcwd()} or on Python's path") from None
+    except Exception as error:
+        if type(error).__name__ != "AppRegistryNotReady":  # by name, as Django may not be installed
+            raise
+        raise _bad_app(f"{module_name} needs Django set up first: use --app duetime.django") from error
     apps = {name: value for name, value in vars(module).items() if isinstance(value, Duetime)}
     if attribute:
         found = getattr(module, attribute.removesuffix("()"), None)
