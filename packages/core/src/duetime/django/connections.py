@@ -18,7 +18,7 @@ class FreshConnections:
 
     async def __aenter__(self) -> None:
         # The job's queries get a thread, and so connections, of their own: else all jobs would share one.
-        self._thread = ThreadSensitiveContext()  # type: ignore[no-untyped-call]
+        self._thread = ThreadSensitiveContext()
         await self._thread.__aenter__()  # type: ignore[no-untyped-call]
 
     async def __aexit__(self, *exception: object) -> None:
