@@ -52,13 +52,29 @@ class CoroutinePool(Pool):
         self._tasks: dict[int, asyncio.Task[None]] = {}  # the loop itself holds tasks only weakly
         self._unstarted = 0
         self._closed = False
+        self._is_blocked = False
         self._context = copy_context()
+
+    @property
+    def room(self) -> int:
+        return 0 if self._is_blocked else super().room
+
+    def take_back(self, only_if_stale: bool = False) -> list[Held]:
+        taken = super().take_back(only_if_stale)
+        if taken:  # a job may be blocking the loop: claim no more until it turns again
+            self._is_blocked = True
+            self._loop.call_soon_threadsafe(self._unblock)
+        return taken
 
     def close(self) -> None:
         self._closed = True
 
     def _start(self, count: int) -> None:
         self._loop.call_soon_threadsafe(self._add_tasks)
+
+    def _unblock(self) -> None:
+        self._is_blocked = False
+        self._ring(None)
 
     def _add_tasks(self) -> None:
         while self._free_lanes and self._unstarted < len(self.waiting):

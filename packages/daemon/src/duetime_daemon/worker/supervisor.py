@@ -40,6 +40,7 @@ class Child:
     life: Life
     handle: Fork | Thread
     was_killed: bool = False
+    may_miss_jobs: bool = False  # in a burst: some were given back, perhaps after it found the queues empty
 
 
 class Supervisor:
@@ -144,7 +145,7 @@ class Supervisor:
             elif board.state is State.STARTING:
                 self._next_start = time.monotonic() + 1
             elif status == FINISHED and board.state is State.WORKING and not child.life.is_alone:
-                self._wanted -= 1
+                self._wanted -= not child.may_miss_jobs
 
     def _start_children(self) -> None:
         if self._is_stopping:
@@ -208,6 +209,8 @@ class Supervisor:
             log.warning("Handed back %d jobs that had not finished", count)
         if count and self._settings.burst:
             self._wanted = self._wanted or 1
+            for other in self._children:
+                other.may_miss_jobs = True
 
 
 def _timeout_marks(life: Life) -> Marks:
