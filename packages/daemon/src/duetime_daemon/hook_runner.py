@@ -57,16 +57,17 @@ class HookRunner:
     def _run(self) -> None:
         wakeups = Wakeups(self._app.client, "hooks", self._alarm.ring)
         outage, in_doubt = Outage(log, "run queueing hooks"), False
+        was_in_doubt = False  # a claim that was given up on may reach Redis at any later time
         while not self._stopping:
             try:
-                if in_doubt:  # a claim's reply may have been lost
+                if in_doubt or (was_in_doubt and self._app.run(work.read_held(self._process.id))):
                     self._exchange(0, [])
                     recover(self._app, self._process.id)
                 self.drain()
                 in_doubt = False
                 outage.end()
             except Exception as error:
-                in_doubt = True
+                in_doubt = was_in_doubt = True
                 outage.report(error)
             self._alarm.sleep(_POLL_S)
         wakeups.stop()

@@ -18,10 +18,15 @@ Marks = Mapping[tuple[int, ...], dict[str, Any]]  # by a slot's token and place
 
 
 def recover(
-    app: Duetime, process_id: str, *, max_deaths: int | None = None, marks: Marks | None = None
+    app: Duetime,
+    process_id: str,
+    *,
+    max_deaths: int | None = None,
+    marks: Marks | None = None,
+    if_lapsed: bool = False,
 ) -> int:
     """Return how many jobs it held. With no `max_deaths` it was stopped, and no job is to blame."""
-    held = app.run(work.read_held(process_id))
+    held = app.run(work.read_held(process_id, if_lapsed=if_lapsed))
     outcomes = []
     for slot, stored in reversed(held):  # each goes to the front of its list
         marked = (marks or {}).get(work.slot_numbers(slot)[1:], {})
@@ -36,7 +41,8 @@ def recover(
 
 def recover_lapsed(app: Duetime, process_ids: list[str]) -> None:
     for process_id in process_ids:
-        if count := recover(app, process_id, max_deaths=MAX_UNWITNESSED_DEATHS):
+        # It may have come back since its lease was read.
+        if count := recover(app, process_id, max_deaths=MAX_UNWITNESSED_DEATHS, if_lapsed=True):
             log.warning("A worker's lease ran out: its %d jobs are queued again", count)
 
 

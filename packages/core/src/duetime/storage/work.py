@@ -31,6 +31,7 @@ class Claim(NamedTuple):
     now_us: int
     ran_dry: bool
     held: list[tuple[bytes, bytes]]  # slot and payload
+    holds: int  # in all, as Redis has it
 
 
 def settle_and_claim(
@@ -48,13 +49,15 @@ def settle_and_claim(
     args += len(successes), *successes
     for slot, (verb, when, body, note) in outcomes:
         args += slot, verb, when, body, msgspec.json.encode(note) if note else b""
-    now_us, ran_dry, flat = yield Call("settle_and_claim", args)
-    return Claim(now_us, bool(ran_dry), list(zip(flat[::2], flat[1::2], strict=True)))
+    now_us, ran_dry, flat, holds = yield Call("settle_and_claim", args)
+    return Claim(now_us, bool(ran_dry), list(zip(flat[::2], flat[1::2], strict=True)), holds)
 
 
-def read_held(process_id: str, *, whole: bool = True) -> Steps[list[tuple[bytes, bytes]]]:
+def read_held(
+    process_id: str, *, whole: bool = True, if_lapsed: bool = False
+) -> Steps[list[tuple[bytes, bytes]]]:
     """The slots and payloads that a process holds, in the order it claimed them."""
-    flat = yield Call("read_held", [process_id, -1 if whole else payload.PART_BYTES])
+    flat = yield Call("read_held", [process_id, -1 if whole else payload.PART_BYTES, int(if_lapsed)])
     return sorted(zip(flat[::2], flat[1::2], strict=True), key=lambda held: slot_numbers(held[0]))
 
 

@@ -61,6 +61,7 @@ class Claims:
         del self.successes[: len(successes)], self.outcomes[: len(outcomes)]
         self.slots.difference_update(successes, [slot for slot, _ in outcomes])
         self.slots.update([slot for slot, _ in claim.held])
+        self._in_doubt = claim.holds > len(self.slots)  # a claim that we gave up on has reached Redis since
         return claim if wanted else claim._replace(ran_dry=False)
 
     def _hand_back_unknown(self) -> None:
