@@ -57,7 +57,7 @@ class Daemon:
             "delayed": self._move,
         }
         self._hooks_process = Process.here("helper")
-        self._heartbeat = Heartbeat(app, log, LEASE_MS, self.schedule.restore)
+        self._heartbeat = Heartbeat(app, log, LEASE_MS, lambda: self.schedule.restore())
         self._alarm = Alarm[str]()
         self._loaded = self._stopping = False
         self._thread: threading.Thread | None = None

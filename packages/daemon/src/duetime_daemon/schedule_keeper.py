@@ -3,9 +3,11 @@
 import logging
 import os
 import time
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from duetime import Duetime, loading
+from duetime.entry import CatchUp, Entry
 from duetime.names import listed
 from duetime.schedules import ScheduleSource
 from duetime.storage import processes
@@ -20,6 +22,8 @@ _NAMES_LOGGED = 20
 
 
 class ScheduleKeeper:
+    catch_up: CatchUp | None = None  # in place of the usual default
+
     def __init__(self, app: Duetime, schedule: ScheduleSource | None, source: str, process: Process) -> None:
         self._app, self._given, self._source, self._process = app, schedule, source, process
         self._schedule: Schedule | None = None
@@ -49,7 +53,7 @@ class ScheduleKeeper:
         from duetime.schedule_file import read_schedule
         from duetime.schedule_file.fit import unfit_entries
 
-        schedule = read_schedule(self._given, env=self._app.env, tz=self._app.tz)
+        schedule = read_schedule(self._given, env=self._app.env, tz=self._app.tz, catch_up=self.catch_up)
         for problem in unfit_entries(schedule, self._app)[:_NAMES_LOGGED] if self._app.jobs else ():
             log.warning("%s", problem)
         return schedule
@@ -58,9 +62,7 @@ class ScheduleKeeper:
         app = self._app
         declared = loading.declared_entries(app) if app.entries else []
         entries = [*(schedule.entries if schedule else ()), *declared]
-        if app.hooks.affect_queueing(None):
-            for job in {entry.job for entry in entries} - app.jobs.keys():
-                app.run(processes.mark_hooked(job))
+        self._mark_hooked(entries)
         changes = app.run(loading.load(app, schedule, self._source, declared=declared, trusted=trusted))
         self._schedule = schedule
         self._process.path, self._process.digest = self.path, schedule.digest if schedule else None
@@ -74,10 +76,15 @@ class ScheduleKeeper:
         if skipped := [entry.name for entry in entries if not entry.runs_in(app.env)]:
             where = f"the environment {app.env!r}" if app.env else "a daemon with no --env"
             log.warning("These entries do not fire in %s: %s", where, listed(skipped, _NAMES_LOGGED))
-        _log_changes(changes)
+        log_changes(changes)
+
+    def _mark_hooked(self, entries: Iterable[Entry]) -> None:
+        if self._app.hooks.affect_queueing(None):
+            for job in {entry.job for entry in entries} - self._app.jobs.keys():
+                self._app.run(processes.mark_hooked(job))
 
 
-def _log_changes(changes: Changes) -> None:
+def log_changes(changes: Changes) -> None:
     for change in changes.__struct_fields__:
         if names := getattr(changes, change):
             level = logging.WARNING if change == "removed" else logging.INFO

@@ -14,7 +14,13 @@ log = logging.getLogger("duetime.daemon")
 _CHECK_S = 0.25
 
 
-def serve(daemon: Daemon, *, watch: bool = False, goes_on: Callable[[], bool] = lambda: True) -> None:
+def serve(
+    daemon: Daemon,
+    *,
+    watch: bool = False,
+    goes_on: Callable[[], bool] = lambda: True,
+    show: Callable[[Daemon], None] | None = None,
+) -> None:
     """Run until a stop signal. With `watch`, the schedule file is reloaded whenever it is saved."""
     alarm = Alarm[int]()
     loaded = seen = _file_state(daemon)
@@ -30,7 +36,10 @@ def serve(daemon: Daemon, *, watch: bool = False, goes_on: Callable[[], bool] = 
                 loaded = seen
                 _reload(daemon)
             if signals.PRINT in caught:
-                _print_schedule(daemon)
+                try:
+                    (show or _print_schedule)(daemon)
+                except (DuetimeError, OSError) as error:
+                    log.error("Cannot print the schedule: %s", error)
         systemd.stopping()
 
 
@@ -48,10 +57,7 @@ def _reload(daemon: Daemon) -> None:
 def _print_schedule(daemon: Daemon) -> None:
     from duetime.cli.schedule import print_entries
 
-    try:
-        print_entries(daemon.app.schedules.all(), daemon.app.env)
-    except (DuetimeError, OSError) as error:
-        log.error("Cannot print the schedule: %s", error)
+    print_entries(daemon.app.schedules.all(), daemon.app.env)
 
 
 def _file_state(daemon: Daemon) -> tuple[int, int, int] | None:

@@ -31,13 +31,15 @@ class Defaults(NamedTuple):
 
     tz: str | None
     queue: str | None = None
-    catch_up: int | None = None
+    catch_up: CatchUp | None = None
 
 
-def parse_entry(name: str, mapping: Mapping[str, Any], *, tz: str | None = None) -> Entry:
-    """Read one entry with the keys of a schedule file. `tz` is its zone unless it names its own."""
+def parse_entry(
+    name: str, mapping: Mapping[str, Any], *, tz: str | None = None, catch_up: CatchUp | None = None
+) -> Entry:
+    """Read one entry with the keys of a schedule file. `tz` and `catch_up` hold unless it has its own."""
     problems = Problems()
-    entry = read_entry(name, mapping, None, Defaults(app_zone(tz, problems)), problems)
+    entry = read_entry(name, mapping, None, Defaults(app_zone(tz, problems), catch_up=catch_up), problems)
     if entry is None or problems.found:
         raise problems.error()
     return entry

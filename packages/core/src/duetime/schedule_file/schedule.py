@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from duetime.entry import Entry
+from duetime.entry import CatchUp, Entry
 from duetime.schedule_file import values
 from duetime.schedule_file.document import Block, Problems, line_of
 from duetime.schedule_file.entries import ENTRY_KEYS, Defaults, app_zone, read_entry
@@ -26,15 +26,19 @@ class Schedule(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def read_schedule(
-    source: str | os.PathLike[str] | Mapping[str, Any], *, env: str | None = None, tz: str | None = None
+    source: str | os.PathLike[str] | Mapping[str, Any],
+    *,
+    env: str | None = None,
+    tz: str | None = None,
+    catch_up: CatchUp | None = None,
 ) -> Schedule:
     """Read a schedule, or raise ScheduleError with all of its problems.
 
-    `env` picks the part of a file that is keyed by environment. `tz` is the zone where the file names none.
+    `env` picks the part of a file that is keyed by environment. `tz` and `catch_up` hold where it is silent.
     """
     path = None if isinstance(source, Mapping) else os.fspath(source)
     problems = Problems(path)
-    defaults = Defaults(app_zone(tz, problems))
+    defaults = Defaults(app_zone(tz, problems), catch_up=catch_up)
     top: Any = source
     has_templates = False
     if path is not None:
