@@ -75,6 +75,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     overlap: bool = True
     persist: bool = True
     written: dict[str, Any] = {}  # as the user wrote it; `parse_entry` reads it back
+    refusal: str | None = None  # why another program's entry cannot be used; it is shown as broken
 
     def runs_in(self, env: str | None) -> bool:
         """Whether the entry fires in this environment."""

@@ -78,6 +78,10 @@ class Health:
         ]
         if len({daemon.env for daemon in self.fleet.daemons}) > 1:
             found.append("The live daemons' environments differ: the leader's is in force.")
+        for holder in {daemon.waits_for for daemon in self.fleet.daemons if daemon.waits_for}:
+            found.append(
+                f"Ruby's resque-scheduler at {holder} holds its lock, so its entries are left to it."
+            )
         return found
 
 

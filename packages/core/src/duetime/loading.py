@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from duetime.entry import Entry
 from duetime.errors import Problem, ScheduleError
 from duetime.names import check_name
-from duetime.storage import entries, processes
+from duetime.storage import entries, processes, resque
 from duetime.storage.entries import Changes, Refusal, StoredEntry
 from duetime.storage.scripts import Steps
 
@@ -35,7 +35,7 @@ def code_source(app: "Duetime", source: str) -> str:
 def describe_source(source: str) -> str:
     kind, _, name = source.partition(":")
     names = {"file": f"the schedule file of source {name!r}", "code": f"code in {name.rpartition(':')[2]}"}
-    return names.get(kind, "the API")
+    return (names | {"resque": "Resque's persistent_schedules"}).get(kind, "the API")
 
 
 def declared_entries(app: "Duetime") -> list[Entry]:
@@ -56,7 +56,7 @@ def load(
     """`trusted` is for a daemon that has loaded before, and so is known to be the same application."""
     file, code = file_source(source), code_source(app, source)
     pairs = [(file, entry) for entry in schedule.entries] if schedule else []
-    if both := [entry.name for entry in declared or () if schedule and entry.name in schedule.lines]:
+    if both := {entry.name for entry in declared or ()} & {entry.name for _, entry in pairs}:
         raise _refused(schedule, dict.fromkeys(both, "is also declared in code: keep one of the two"))
     pairs += [(code, entry) for entry in declared or ()]
 
@@ -100,7 +100,7 @@ def compare(schedule: "Schedule", source: str, stored: list[StoredEntry]) -> Cha
     owned = {
         e.name: old[e.name].source for e in schedule.entries if e.name in old and old[e.name].source != file
     }
-    if owned:
+    if owned := {name: owner for name, owner in owned.items() if not resque.is_dynamic(owner)}:
         accepted(Refusal(owned, None), schedule)
     names = {entry.name for entry in schedule.entries}
     changes = Changes(removed=[one.name for one in stored if one.source == file and one.name not in names])

@@ -5,6 +5,7 @@
 -- Returns: the ids of the runs queued
 --include entries
 --include queues
+--include resque_firing
 local payloads, queued = {}, {}
 
 local function fire(name, revision, from, cursor, next_due, skipped, runs, run, overlap)
@@ -14,6 +15,12 @@ local function fire(name, revision, from, cursor, next_due, skipped, runs, run, 
   if cursor == cjson.null then
     redis.call('ZADD', entries_broken, 0, name)
     return redis.call('ZREM', entries_next, name)
+  end
+
+  local turn = resque_turn(entry)
+  if turn == 'ruby' then -- it deals with these due times, and our history cannot say how
+    skipped, runs = {}, {}
+    redis.call('HSET', entry, 'horizon', digits(cursor))
   end
 
   for _, gap in ipairs(skipped) do
@@ -29,6 +36,7 @@ local function fire(name, revision, from, cursor, next_due, skipped, runs, run, 
     else
       payloads[#payloads + 1], queued[#queued + 1] = start_run(name, 'scheduled', due, ref, run), ref
       active = ref
+      if turn then note_resque_run(name, turn, due) end
     end
   end
 

@@ -15,7 +15,8 @@ local replaced, live = set_of(load.replaced), set_of(load.live)
 local function may_take(owner, source)
   -- A code source is named after its module, which may have been renamed.
   local abandoned = sub(owner, 1, 5) == 'code:' and sub(source, 1, 5) == 'code:' and not live[owner]
-  return owner == source or replaced[owner] or abandoned
+  local copied = sub(owner, 1, 7) == 'resque:' -- Ruby's hash still has the entry
+  return owner == source or replaced[owner] or abandoned or copied
 end
 
 local stored, owned, kept_sources = {}, {}, {}
