@@ -96,8 +96,8 @@ def chaos(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Measure Duetime and its peers."""
-    install(session, "-r", "benchmarks/requirements.txt")
+    """Measure Duetime and its peers. With --help, list the rows."""
+    install(session, "-r", PINS)  # The peers pin other redis-py releases, so each gets an environment apart.
     hand_over(session, "python", "-m", "benchmarks", *session.posargs)
 
 

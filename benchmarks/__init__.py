@@ -1,0 +1,1 @@
+"""Measures Duetime beside its peers. docs/performance.md has the method."""
