@@ -9,7 +9,6 @@ import redis.asyncio
 
 from duetime import Duetime, StorageError, Unavailable
 from support import free_port, wait_for
-from support.ledger import Ledger
 from support.round_trip import assert_round_trip
 from support.topologies import ask, start_cluster, wait_until_caught_up
 
@@ -39,8 +38,7 @@ def test_a_cluster_url_for_a_plain_server_says_so(url, duetime_server):
 
 
 @pytest.mark.parametrize("move", ["slot", "primary"])
-def test_work_follows_a_move(own_server, spawn, tmp_path, move):
-    ledger = Ledger(tmp_path)
+def test_work_follows_a_move(own_server, spawn, ledger, move):
     old, new = start_cluster(own_server, 2)
     settings = {"DUETIME_URL": url_of(old.port)}
     spawn("daemon", "--schedule", "schedule.yml", env=settings)

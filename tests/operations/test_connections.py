@@ -17,7 +17,6 @@ from redis.credentials import UsernamePasswordCredentialProvider
 
 from duetime import Duetime, InvalidValue, StorageError, Unavailable
 from support import free_port, wait_for
-from support.ledger import Ledger
 from support.round_trip import assert_round_trip
 from support.topologies import ask
 
@@ -185,8 +184,7 @@ def test_a_wrong_password_is_named_as_the_cause_and_not_shown(own_server, url):
     assert "hunter2" not in "".join(traceback.format_exception(failure.value))
 
 
-def test_a_password_is_in_no_log_status_or_process_title(own_server, spawn, cli, tmp_path):
-    ledger = Ledger(tmp_path)
+def test_a_password_is_in_no_log_status_or_process_title(own_server, spawn, cli, ledger):
     server = own_server("--requirepass", "hunter2")
     url = "--url", f"redis://:hunter2@127.0.0.1:{server.port}"
     daemon = spawn("daemon", "-v", "--schedule", "schedule.yml", *url)

@@ -10,13 +10,7 @@ from duetime.storage import processes, work
 from duetime.storage.processes import Process
 from duetime_daemon import Daemon, Worker
 from duetime_daemon.recovery import recover_lapsed
-from support import FaultyProxy, wait_for
-
-
-@pytest.fixture
-def proxy(url, duetime_server):
-    with FaultyProxy(duetime_server.port) as proxy:
-        yield proxy
+from support import wait_for
 
 
 @pytest.fixture

@@ -9,14 +9,8 @@ import pytest
 from redis import Redis
 
 from duetime import Duetime, OutcomeUnknown, Unavailable
-from support import FaultyProxy, free_port, wait_for
+from support import free_port, wait_for
 from support.topologies import ask, follow
-
-
-@pytest.fixture
-def proxy(url, duetime_server):
-    with FaultyProxy(duetime_server.port) as proxy:
-        yield proxy
 
 
 @pytest.fixture(params=["blocking", "aio"])

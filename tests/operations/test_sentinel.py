@@ -13,7 +13,6 @@ import redis.asyncio
 from duetime import Duetime, OutcomeUnknown, Unavailable
 from duetime_daemon import Daemon
 from support import FaultyProxy, free_port, wait_for
-from support.ledger import Ledger
 from support.round_trip import assert_round_trip
 from support.topologies import QUICK_SYNC, Sentinel, ask, follow, wait_until_caught_up
 
@@ -97,8 +96,8 @@ def test_no_job_is_left_on_a_replaced_primary_that_still_takes_writes(pair):
     assert delayed_ids(pair.replica) == [before, after]
 
 
-def test_everything_resumes_after_a_failover_to_a_replica_that_has_caught_up(pair, spawn, tmp_path):
-    ledger, settings = Ledger(tmp_path), {"DUETIME_URL": pair.sentinel.url}
+def test_everything_resumes_after_a_failover_to_a_replica_that_has_caught_up(pair, spawn, ledger):
+    settings = {"DUETIME_URL": pair.sentinel.url}
     daemon = spawn("daemon", "--schedule", "schedule.yml", env=settings)
     spawn("worker", "--app", "shop", env=settings)
     ledger.wait_for_ticks(0)
@@ -152,8 +151,8 @@ def test_waiting_for_replicas_acknowledges_only_what_a_failover_keeps(lagging):
     assert delayed_ids(lagging.replica) == acknowledged
 
 
-def test_daemons_workers_and_reads_need_no_replica(own_server, spawn, tmp_path):
-    ledger, url = Ledger(tmp_path), f"{own_server().url}?replicas=1"
+def test_daemons_workers_and_reads_need_no_replica(own_server, spawn, ledger):
+    url = f"{own_server().url}?replicas=1"
     daemon = spawn("daemon", "--schedule", "schedule.yml", "--url", url)
     spawn("worker", "--app", "shop", "--url", url)
     ledger.wait_for_ticks(0)

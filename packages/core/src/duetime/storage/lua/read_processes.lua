@@ -8,4 +8,5 @@ for _, id in ipairs(redis.call('ZRANGEBYSCORE', keys.leases, digits(now), '+inf'
   local description = redis.call('HGET', keys.processes, id)
   if description then processes[#processes + 1] = {description, redis.call('HLEN', keys.held .. id)} end
 end
-return {now, redis.call('GET', keys.leader), processes, redis.call('SMEMBERS', keys.resque_workers)}
+local leader = redis.pcall('GET', keys.leader) -- a planted key of another type names nobody
+return {now, type(leader) == 'string' and leader, processes, redis.call('SMEMBERS', keys.resque_workers)}
