@@ -1,0 +1,1 @@
+"""The chaos run: real daemons, workers and servers under faults, and a check of every id afterwards."""
