@@ -1,0 +1,1 @@
+"""Standing in for Ruby's resque-scheduler, and importing what it stored."""
