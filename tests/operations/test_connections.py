@@ -6,7 +6,8 @@ import subprocess
 import tempfile
 import time
 import traceback
-from contextlib import closing
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
 from urllib.parse import quote
 
 import psutil
@@ -18,7 +19,7 @@ from redis.credentials import UsernamePasswordCredentialProvider
 from duetime import Duetime, InvalidValue, StorageError, Unavailable
 from support import free_port, wait_for
 from support.round_trip import assert_round_trip
-from support.topologies import ask
+from support.topologies import Sentinel, ask, start_cluster
 
 PASSWORD = "s3cr3t/p@ss#?%"
 # As docs/deployment.md gives it.
@@ -34,11 +35,19 @@ def certificate(tmp_path_factory):
     return str(folder / "cert.pem"), str(folder / "key.pem")
 
 
+def tls_options(port, certificate):
+    cert, key = certificate
+    return "--tls-port", port, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-ca-cert-file", cert
+
+
+def tls_query(certificate):
+    return "ssl_ca_certs={0}&ssl_certfile={0}&ssl_keyfile={1}".format(*certificate)
+
+
 @pytest.fixture
 def tls_port(own_server, certificate):
-    cert, key = certificate
     port = free_port()
-    own_server("--tls-port", port, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-ca-cert-file", cert)
+    own_server(*tls_options(port, certificate))
     return port
 
 
@@ -60,11 +69,26 @@ def test_unix_socket(own_server):
 
 def test_tls_with_a_client_certificate(tls_port, certificate):
     cert, key = certificate
-    assert_round_trip(
-        url=f"rediss://127.0.0.1:{tls_port}?ssl_ca_certs={cert}&ssl_certfile={cert}&ssl_keyfile={key}"
-    )
+    assert_round_trip(url=f"rediss://127.0.0.1:{tls_port}?{tls_query(certificate)}")
     settings = {"ssl": True, "ssl_ca_certs": cert, "ssl_certfile": cert, "ssl_keyfile": key}
     assert_round_trip(redis=redis.asyncio.Redis(host="127.0.0.1", port=tls_port, **settings))
+
+
+def test_tls_through_sentinel(tls_port, certificate, tmp_path):
+    port = free_port()
+    options = tls_options(port, certificate)
+    settings = [f'{name[2:]} "{value}"' for name, value in zip(options[::2], options[1::2], strict=True)]
+    with ExitStack() as cleanup:
+        primary = SimpleNamespace(port=tls_port)
+        cleanup.callback(Sentinel(tmp_path, primary, more_settings=[*settings, "tls-replication yes"]).kill)
+        assert_round_trip(url=f"rediss+sentinel://127.0.0.1:{port}/jobs?{tls_query(certificate)}")
+
+
+def test_tls_and_a_password_in_a_cluster(own_server, certificate):
+    port = free_port()
+    (node,) = start_cluster(own_server, 1, *tls_options(port, certificate), "--tls-cluster", "yes")
+    ask(node, "ACL", "SETUSER", "jobs", "on", ">pw", "~{duetime}:*", "&{duetime}:*", *RIGHTS[1:])
+    assert_round_trip(url=f"rediss+cluster://jobs:pw@127.0.0.1:{port}?{tls_query(certificate)}")
 
 
 def test_tls_refuses_a_server_it_cannot_verify(tls_port):

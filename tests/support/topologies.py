@@ -45,7 +45,7 @@ def wait_until_caught_up(replica, primary):
 class Sentinel:
     """Watches `primary` as the service "jobs". However slow the machine, it fails over only when told to."""
 
-    def __init__(self, directory, primary, password=None):
+    def __init__(self, directory, primary, password=None, more_settings=()):
         self.port = free_port()
         self._login = {"password": password}
         self._directory = directory
@@ -56,6 +56,7 @@ class Sentinel:
             f"sentinel down-after-milliseconds {SERVICE} {NEVER_DOWN_MS}",
             f"sentinel failover-timeout {SERVICE} 10000",
             f"requirepass {password}" if password else "",
+            *more_settings,
         ]
         directory.mkdir(parents=True, exist_ok=True)
         (directory / "sentinel.conf").write_text("\n".join(settings) + "\n")
@@ -93,13 +94,11 @@ class Sentinel:
         self.ask("SET", "down-after-milliseconds", NEVER_DOWN_MS)
 
 
-def start_cluster(own_server, size):
+def start_cluster(own_server, size, *options):
     """Nodes that know each other. The first has every slot."""
     bus_ports = [free_port() for _ in range(size)]
-    nodes = [
-        own_server("--cluster-enabled", "yes", "--cluster-port", port, "--appendonly", "no", *QUICK_SYNC)
-        for port in bus_ports
-    ]
+    options = "--cluster-enabled", "yes", "--appendonly", "no", *QUICK_SYNC, *options
+    nodes = [own_server("--cluster-port", port, *options) for port in bus_ports]
     for epoch, node in enumerate(nodes, 1):
         ask(node, "CLUSTER", "SET-CONFIG-EPOCH", epoch)
     ask(nodes[0], "CLUSTER", "ADDSLOTSRANGE", 0, 16383)
