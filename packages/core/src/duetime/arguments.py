@@ -14,6 +14,7 @@ MAX_NESTING = 64
 
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
+_new_match = blake2b(digest_size=9).copy
 _ENCODING_ERRORS = (TypeError, ValueError, OverflowError, RecursionError, msgspec.MsgspecError)
 
 
@@ -24,17 +25,18 @@ def encode_arguments(name: bytes, args: Sequence[Any], kwargs: Mapping[str, Any]
         encoded = _encode(wire)
     except _ENCODING_ERRORS:
         encoded = None
-    if encoded is None or len(encoded) > 2 * MAX_NESTING or b"null" in encoded:
+    if encoded is None or len(encoded) > 2 * MAX_NESTING or encoded.find(b"null") >= 0:
         encoded = _checked(encoded, args, kwargs)
     try:
         canonical = _encode_sorted(wire)
     except TypeError:  # keys or set members that cannot be sorted until they are JSON
         canonical = _encode_sorted(msgspec.json.decode(encoded))
+    match = _new_match()
     if kwargs:
-        return b',"kw":true,"args":%b}' % encoded, blake2b(
-            b"%b*%b" % (name, canonical), digest_size=9
-        ).digest()
-    return b',"args":%b}' % encoded, blake2b(name + canonical, digest_size=9).digest()
+        match.update(name + b"*" + canonical)
+        return b',"kw":true,"args":%b}' % encoded, match.digest()
+    match.update(name + canonical)
+    return b',"args":%b}' % encoded, match.digest()
 
 
 def encode_value(label: str, value: object) -> bytes:

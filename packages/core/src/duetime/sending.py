@@ -40,7 +40,10 @@ class Dispatch:
         self._head = payload.names(name, options.queue or options.own_queue or DEFAULT_QUEUE, options.id)
         if options.expires_after is not None or options.meta is not None:
             self._head += payload.extras(expires_after=options.expires_after, meta=options.meta)
-        self._handling = Handling("plain" if options.id is None else "replace" if options.replace else "keep")
+        self._handling: Handling = (
+            "plain" if options.id is None else "replace" if options.replace else "keep",
+            "",
+        )
 
     def draft(self, when: When, args: Args, kwargs: Kwargs) -> Draft:
         if self.signature:
@@ -109,14 +112,12 @@ class Dispatch:
 
     def _before(self, draft: Draft) -> Steps[tuple[Draft, Steps[None]] | None]:
         """Run the hooks that may veto. Return the draft marked as hooked, and the hooks that follow it."""
-        id, when, body, handling = draft
+        id, when, body, (how, _) = draft
         event = "enqueue" if when == NOW else "schedule"
         job = _as_record(when, body)
         if not (yield from self.app.hooks.allow(f"before_{event}", job)):
             return None
-        return (id, when, body, handling._replace(hooked=self.name)), self.app.hooks.run(
-            f"after_{event}", job
-        )
+        return (id, when, body, (how, self.name)), self.app.hooks.run(f"after_{event}", job)
 
 
 def _as_record(when: When, body: bytes) -> JobRecord:

@@ -118,8 +118,8 @@ class _MemoryStore(JobStore):
         return sorted(due, key=lambda pair: pair[1])
 
     def add(self, drafts: Sequence[Draft]) -> Steps[None]:
-        for id, when, body, handling in drafts:
-            if handling.how != "keep" or (id not in self.jobs and id != self.running_id):
+        for id, when, body, (how, _) in drafts:
+            if how != "keep" or (id not in self.jobs and id != self.running_id):
                 self.put(id, when, body)
         return _done(None)
 

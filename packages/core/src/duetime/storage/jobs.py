@@ -12,17 +12,16 @@ from duetime.storage.scripts import Argument, Call, Steps
 Verb = Literal["cancel", "promote", "reschedule"]
 NOW = b""  # the `when` of a job that goes straight to its queue
 When = int | bytes
-_JOBS_PER_CALL = 500
+_JOBS_PER_CALL = 400
+_PERMANENT_PER_CALL = 100
 _BYTES_PER_CALL = 500_000
 _REF_LENGTH = 28
 
 
-class Handling(NamedTuple):
-    how: Literal["plain", "replace", "keep"] = "plain"  # the last two are for permanent ids
-    hooked: str = ""  # the job's name, if it has queueing hooks
-
-
-# A job about to be stored: its id, when, body and handling. A plain tuple, as a batch may hold millions.
+# How a job is stored ("replace" and "keep" are for permanent ids), and its name if it has queueing hooks.
+Handling = tuple[Literal["plain", "replace", "keep"], str]
+# A job about to be stored: its id, when, body and handling. These are plain tuples, which the garbage
+# collector soon stops visiting, as a batch may hold millions.
 Draft = tuple[str, When, bytes, Handling]
 
 
@@ -60,10 +59,10 @@ class JobStore:
         yield Call("send_job", [draft[2]], [draft[0]])
 
     def debounce(self, draft: Draft, matches: Sequence[bytes], queue: str | None) -> Steps[str]:
-        id, when, body, handling = draft
+        id, when, body, (_, hooked) = draft
         cursors, moved = _cursors(matches), b""
         while cursors != b"{}":
-            args = cursors, queue or "", when, b"" if moved else body, handling.hooked
+            args = cursors, queue or "", when, b"" if moved else body, hooked
             cursors, found = yield Call("debounce", args, [id])
             moved = moved or found
         return moved.decode() or id
@@ -129,14 +128,16 @@ def _store_calls(drafts: Sequence[Draft]) -> Iterator[Call]:
     """Send neighbours that are handled alike together, in calls that keep Redis only briefly."""
     args: list[Argument] = []
     ids: list[str] = []
-    current, room = None, 0
+    current, last_when, room = None, None, 0
     for id, when, body, handling in drafts:
-        if handling != current or room <= 0:
+        if room <= 0 or handling != current:
             if ids:
                 yield Call("store_jobs", args, ids)
-            args, ids, current, room = [*handling], [], handling, _BYTES_PER_CALL
-            least = _BYTES_PER_CALL // _JOBS_PER_CALL * (1 if handling.how == "plain" else 3)
-        args += when, body
+            args, ids, current, last_when, room = [*handling], [], handling, None, _BYTES_PER_CALL
+            least = _BYTES_PER_CALL // (_JOBS_PER_CALL if handling[0] == "plain" else _PERMANENT_PER_CALL)
+        if when != last_when:
+            args.append(last_when := when)
+        args.append(body)
         ids.append(id)
         room -= least if len(body) < least else len(body)
     if ids:

@@ -3,7 +3,7 @@
 -- Returns: how many it moved, and the microseconds until the next is due (-1 if none is delayed)
 --include delayed
 --include queues
-local MAX_JOBS, MAX_BYTES = 500, 500000
+local MAX_JOBS, MAX_BYTES = 400, 400000
 local members = redis.call('ZRANGEBYLEX', keys.due, '-', '(' .. dated(digits(now + 1), ''), 'LIMIT', 0, MAX_JOBS)
 local payloads, bytes = {}, 0
 for i = 1, #members do

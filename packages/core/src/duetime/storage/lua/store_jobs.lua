@@ -1,20 +1,22 @@
 #!lua
 -- Stores new jobs, delayed or ready.
 -- ARGV: how ('plain', or 'replace' or 'keep' for permanent ids), the job's name if it has
---       queueing hooks, then (when, body) for each job
+--       queueing hooks, then each `when` followed by the bodies that it holds for
 --include store
-local how, hooked = ARGV[1], ARGV[2]
+local COMMA = 44 -- a body starts with one
+local how, hooked, byte = ARGV[1], ARGV[2], string.byte
 if hooked ~= '' then redis.call('SADD', keys.hooked, hooked) end
 
 local delayed, ready = {}, {}
-for i = 3, #ARGV, 2 do
-  local when, body = ARGV[i], ARGV[i + 1]
-  if how ~= 'plain' then
-    store_one(when, body, how == 'replace')
-  elseif when == '' then
-    ready[#ready + 1] = payload_for(when, body)
+local when, head, payloads
+for i = 3, #ARGV do
+  local text = ARGV[i]
+  if byte(text) ~= COMMA then
+    when, head, payloads = text, head_for(text), text == '' and ready or delayed
+  elseif how == 'plain' then
+    payloads[#payloads + 1] = head .. text
   else
-    delayed[#delayed + 1] = payload_for(when, body)
+    store_one(when, text, how == 'replace')
   end
 end
 place(delayed, ready)

@@ -9,15 +9,8 @@ local function place(delayed, ready)
   end
 end
 
-local heads = {}
-local function payload_for(when, body)
-  local head = heads[when]
-  if not head then
-    head = dated(digits(when == '' and now or moment_of(when)), '')
-    heads[when] = head
-  end
-  return head .. body
-end
+local function head_for(when) return dated(digits(when == '' and now or moment_of(when)), '') end
+local function payload_for(when, body) return head_for(when) .. body end
 
 local function store_one(when, body, replace)
   local payload = payload_for(when, body)
