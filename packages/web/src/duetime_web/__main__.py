@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from flask import Flask, abort, request
-from gunicorn.app.base import BaseApplication
+from gunicorn.app.base import BaseApplication  # type: ignore[import-untyped]
 
 from duetime import DuetimeError
 from duetime_web import create_app
@@ -43,8 +43,9 @@ def create_local_app() -> Flask:
 
 
 class LocalDashboard(BaseApplication):  # type: ignore[misc]
-    def __init__(self, web: Flask, descriptor: int) -> None:
-        self._web, self._descriptor, self._parent = web, descriptor, os.getppid()
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor, self._parent = descriptor, os.getppid()
+        self._web = create_local_app()
         super().__init__()
 
     def load_config(self) -> None:
@@ -75,6 +76,7 @@ class LocalDashboard(BaseApplication):  # type: ignore[misc]
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback before gunicorn takes the signals over
     parser = argparse.ArgumentParser(
         prog="python -m duetime_web",
         description=__doc__,
@@ -91,7 +93,7 @@ def main() -> None:
         parser.error(f"the socket is bound to {address!r}: with no password, only loopback is served")
     os.environ.pop("SCRIPT_NAME", None)
     try:
-        LocalDashboard(create_local_app(), descriptor).run()
+        LocalDashboard(descriptor).run()
     except DuetimeError as error:
         parser.exit(1, f"{error}\n")
 

@@ -53,7 +53,7 @@ class Chart:
     def top(self) -> int:
         """The least round number, with a whole half, that no bar passes."""
         peak = max(self.peak, 2)
-        unit = 10 ** max(0, len(str(peak)) - 2)
+        unit: int = 10 ** max(0, len(str(peak)) - 2)
         return next(
             n * unit for n in (2, 4, 6, 8, 10, 12, 16, 20, 30, 40, 50, 60, 80, 100) if n * unit >= peak
         )

@@ -38,8 +38,10 @@ def due_chart(search: DelayedSearch) -> Chart | None:
     sizes = [later - earlier for earlier, later in pairwise(before)]
     names = [f"Before {absolute(edges[0])}", *(slot_name(*slot) for slot in pairwise(edges))]
     names.append(f"From {absolute(edges[-1])}")
+    if sizes[-1]:
+        labels[-3:] = [""] * len(labels[-3:])  # room for the last bar's own
     bars = []
-    for slot, size, name, label in zip(pairwise(bounds), sizes, names, ["", *labels, ""], strict=True):
+    for slot, size, name, label in zip(pairwise(bounds), sizes, names, ["", *labels, "later"], strict=True):
         low, high = (edge and edge < END_OF_TIME and iso(edge) for edge in slot)
         tone = "late" if slot[1] is not None and slot[1] <= visit.current.now else "due" if high else "later"
         url = visit.here(start=low, end=high) if size else None

@@ -3,16 +3,14 @@
 import logging
 import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
-from zlib import crc32
 
 from flask import Flask, Response, request
-from jinja2 import StrictUndefined
 
 from duetime import Duetime
-from duetime_web import access, formats, replies, visit
+from duetime_web import access, replies
 from duetime_web.pages import BLUEPRINTS
+from duetime_web.rendering import templates
 
 if TYPE_CHECKING:
     from _typeshed.wsgi import StartResponse, WSGIApplication, WSGIEnvironment
@@ -56,16 +54,11 @@ def create_app(
     )
     web.after_request(_add_headers)
     web.url_map.merge_slashes = False  # its redirect would name the scheme behind the proxy
-    web.wsgi_app = _under_prefix(web.wsgi_app)  # type: ignore[method-assign]
+    web.wsgi_app = _under_prefix(web.wsgi_app)  # type: ignore[assignment, method-assign]
     replies.handle_errors(web)
     for blueprint in BLUEPRINTS:
         web.register_blueprint(blueprint)
-
-    web.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "undefined": StrictUndefined}
-    web.jinja_env.filters.update(formats.FILTERS)
-    web.jinja_env.globals.update(
-        link=visit.link, here=visit.here, visit=visit.current, static_version=_static_version(web)
-    )
+    templates()
     _show_changes_in_log()
     return web
 
@@ -89,12 +82,6 @@ def _under_prefix(inner: "WSGIApplication") -> "WSGIApplication":
         return inner(environ, start_response)
 
     return application
-
-
-def _static_version(web: Flask) -> str:
-    """Changes with the files, so that browsers may keep them for good."""
-    files = sorted(Path(web.root_path, "static").glob("*.*"))
-    return f"{crc32(b''.join(file.read_bytes() for file in files)):x}"
 
 
 def _show_changes_in_log() -> None:

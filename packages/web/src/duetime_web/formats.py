@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from hashlib import blake2b
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -45,7 +46,7 @@ def relative(moment: int | datetime) -> str:
 
 def span(ms: int) -> str:
     """A length of time in its two largest units."""
-    for (size, unit), (small_size, small_unit) in zip(_UNITS, _UNITS[1:], strict=False):
+    for (size, unit), (small_size, small_unit) in pairwise(_UNITS):
         if ms >= size:
             rest = ms % size // small_size
             return f"{ms // size}{unit} {rest}{small_unit}" if rest else f"{ms // size}{unit}"
@@ -75,9 +76,13 @@ def tail(text: str, length: int) -> str:
     return text if len(text) <= length else "…" + text[-length:]
 
 
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def sentence(error: object) -> str:
     text = cut(str(error), 2000)
-    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", "…")) else ".")
+    return capital(text) + ("" if text.endswith((".", "?", "…")) else ".")
 
 
 def to_json(value: object, indent: int = 0) -> str:
@@ -111,7 +116,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
         *(absolute, iso, local, relative, span, elapsed, format_duration),
-        *(count, compact, cut, tail, sentence, pretty, arguments, prose, element_id),
+        *(count, compact, cut, tail, capital, sentence, pretty, arguments, prose, element_id),
         *(describe, describe_catch_up, describe_source, expression),
     )
 }

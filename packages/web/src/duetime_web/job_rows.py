@@ -1,5 +1,6 @@
 """A stored job, ours or another program's, as a row shows it."""
 
+import re
 from typing import NamedTuple
 
 import msgspec
@@ -37,4 +38,7 @@ def row_of(job: JobRecord, cut_arguments: str | None) -> JobRow:
 
 
 def unreadable_row(part: bytes) -> JobRow:
-    return JobRow("", cut(part[: payload.PART_BYTES].decode(errors="replace")))
+    """Also for another program's long job, whose first part is not whole JSON."""
+    text = part[: payload.PART_BYTES].decode(errors="replace")
+    named = re.match(r'\{\s*"class":\s*"([^"\\]{1,200})"', text)
+    return JobRow(named[1] if named else "", cut(text))

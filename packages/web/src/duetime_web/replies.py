@@ -4,11 +4,11 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, unquote
 
-from flask import Flask, abort, g, make_response, redirect, render_template, request
+from flask import Flask, abort, g, make_response, redirect, request
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
@@ -16,6 +16,7 @@ from duetime import DuetimeError, OutcomeUnknown, StorageError, Unavailable, Unk
 from duetime.storage import browsing
 from duetime_web import visit
 from duetime_web.formats import cut, sentence
+from duetime_web.rendering import render
 
 REPEAT_WITHIN_MS = 10_000
 _NOTICE_COOKIE = "duetime_notice"
@@ -23,14 +24,15 @@ log = logging.getLogger("duetime.web")
 
 
 def page(template: str, **context: Any) -> Response:
-    notice = "" if visit.current.by_htmx else unquote(request.cookies.get(_NOTICE_COOKIE, ""))
-    response = make_response(render_template(template, notice=notice, **context))
+    left = "" if visit.current.by_htmx else unquote(request.cookies.get(_NOTICE_COOKIE, ""))
+    tone, _, notice = left.partition(" ")
+    response = make_response(render(template, notice=notice, tone=tone, **context))
     if notice:
         response.delete_cookie(_NOTICE_COOKIE, visit.link("") or "/")
     return response
 
 
-def dialog(template: str, error: Exception | None = None, **context: Any) -> Response:
+def dialog(template: str, error: Exception | None = None, /, **context: Any) -> Response:
     """Shown over the page by htmx, and otherwise as a page of its own."""
     response = page(f"dialogs/{template}", error=error, **context)
     if visit.current.by_htmx:
@@ -46,19 +48,23 @@ def record(action: str, **details: object) -> None:
     log.info("%s", " ".join(f"{key}={json.dumps(value)}" for key, value in fields.items()))
 
 
-def done(message: str, *, go_to: str | None = None) -> Response:
-    if visit.current.by_htmx and not go_to:
-        return _notice(message, "good", {"HX-Trigger": "changed"})
-    response = (
-        Response(headers={"HX-Redirect": go_to})
-        if visit.current.by_htmx and go_to
-        else redirect(go_to or visit.current.back, 303)
-    )
-    notice = quote(cut(message, 300))
+def done(message: str, *, go_to: str | None = None, tone: str = "good") -> Response:
+    """Tell what happened, and show the page afresh."""
+    if not visit.current.by_htmx:
+        response = redirect(go_to or visit.current.back, 303)
+    elif go_to:
+        response = Response(headers={"HX-Redirect": go_to})
+    else:
+        return _notice(message, tone, {"HX-Trigger": "changed"})
+    notice = quote(f"{tone} {cut(message, 300)}")
     response.set_cookie(
         _NOTICE_COOKIE, notice, max_age=10, path=visit.link("") or "/", httponly=True, samesite="Strict"
     )
     return response
+
+
+def not_done(message: str) -> Response:
+    return done(message, tone="warn")
 
 
 @contextmanager
@@ -68,12 +74,13 @@ def only_once() -> Iterator[None]:
     digest = hashlib.sha256(json.dumps(sent).encode()).hexdigest()[:32]
     claim = visit.run(browsing.claim_request(digest, REPEAT_WITHIN_MS))
     if claim is None:
-        abort(done("That was sent twice, and done once."))
+        abort(not_done("That form had just been sent, so its second copy was ignored."))
     try:
         yield
     except DuetimeError as error:
-        if not isinstance(error, OutcomeUnknown | Unavailable):  # refused, so it may be sent again
-            visit.run(browsing.release_request(digest, claim))
+        if not isinstance(error, OutcomeUnknown):  # nothing changed, so it may be sent again
+            with suppress(StorageError):
+                visit.run(browsing.release_request(digest, claim))
         raise
 
 
@@ -102,9 +109,10 @@ def _problem(status: int, title: str, message: str) -> Response:
         # Browsers report an error status in their console, and a slip in a form is no error of the page.
         response.status_code = 200 if status in (400, 404) else status
         return response
-    return make_response(render_template("problem.html", title=title, message=message, status=status), status)
+    return make_response(render("problem.html", title=title, message=message, status=status), status)
 
 
 def _notice(message: str, tone: str, headers: dict[str, str]) -> Response:
     headers |= {"HX-Retarget": "#notices", "HX-Reswap": "innerHTML", "HX-Reselect": ".notice"}
-    return make_response(render_template("notice.html", notice=message, tone=tone), headers)
+    headers["HX-Replace-Url"] = "false"
+    return make_response(render("notice.html", notice=message, tone=tone), headers)

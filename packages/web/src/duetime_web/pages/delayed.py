@@ -8,7 +8,7 @@ from werkzeug import Response
 
 from duetime import InvalidValue
 from duetime.names import check_name
-from duetime.storage import browsing, jobs, payload
+from duetime.storage import browsing, jobs, payload, resque
 from duetime.storage.browsing import DelayedSearch
 from duetime.storage.scripts import Steps
 from duetime_web import bulk, listing, replies, typed, visit
@@ -17,14 +17,20 @@ from duetime_web.formats import absolute
 from duetime_web.job_rows import job_row, row_of
 
 VERBS = [
+    bulk.Verb("promote", "Queue {} now", "Queued {}", "Each goes to its queue at once, ahead of its time."),
     bulk.Verb(
-        "promote", "Queue {} now", "Queued {}", "They go to their queues at once, ahead of their time."
+        "reschedule",
+        "Reschedule {}",
+        "Rescheduled {}",
+        "Each gets the due time that you give here.",
+        needs_time=True,
     ),
     bulk.Verb(
-        "reschedule", "Reschedule {}", "Rescheduled {}", "They all get this due time.", needs_time=True
-    ),
-    bulk.Verb(
-        "cancel", "Cancel {}", "Cancelled {}", "They will not run. This cannot be undone.", destroys=True
+        "cancel",
+        "Cancel {}",
+        "Cancelled {}",
+        "A cancelled job never runs. This cannot be undone.",
+        destroys=True,
     ),
 ]
 _CHANGED_AT_ONCE = 1000
@@ -40,7 +46,19 @@ def index() -> Response:
     else:
         found = listing.by_search(partial(_search, search, listing.PAGE + 1), browsing.place_of)
     found.rows = [job_row(part) for part in found.rows]
-    return listing.show("delayed", found, lambda: {"search": search, "chart": due_chart(search)})
+
+    def context() -> dict[str, object]:
+        # A permanent id may lie many steps, or pages, into the search.
+        query = visit.text("q")
+        is_id = search.terms and visit.run(visit.app().store.get(query))
+        return {
+            "search": search,
+            "chart": due_chart(search),
+            "exact_id": query if is_id else None,
+            "resque": visit.run(resque.count_waiting()),
+        }
+
+    return listing.show("delayed", found, context)
 
 
 @blueprint.get("/job")
@@ -102,9 +120,9 @@ def _id() -> str:
 def _change_one(verb: jobs.Verb, message: str, due: int = 0) -> Response:
     id, store = _id(), visit.app().store
     stored = visit.run(store.get(id))
-    job = payload.preview(stored[: payload.PART_BYTES])[0] if stored else None
+    job = job_row(stored[: payload.PART_BYTES]).job if stored else None
     if not visit.run(store.change(id, verb, due or jobs.NOW)):
-        return replies.done(_GONE)
+        return replies.not_done(_GONE)
     name = job.name if job else id  # a permanent id is cancelled even while it runs
     replies.record(f"delayed.{verb}", id=id, job=name, **({"due": due} if due else {}))
     return replies.done(message.format(job=name, queue=job.queue if job else "its queue"))

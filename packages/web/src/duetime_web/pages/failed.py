@@ -17,11 +17,13 @@ from duetime_web.job_rows import JobRow, row_of, unreadable_row
 
 PAGE = 25
 VERBS = [
+    bulk.Verb("retry", "Retry {}", "Queued {} again", "Each goes back to its queue, with all its attempts."),
     bulk.Verb(
-        "retry", "Retry {}", "Queued {} again", "They go back to their queues, with all their attempts."
-    ),
-    bulk.Verb(
-        "discard", "Discard {}", "Discarded {}", "They will not run. This cannot be undone.", destroys=True
+        "discard",
+        "Discard {}",
+        "Discarded {}",
+        "A discarded job never runs. This cannot be undone.",
+        destroys=True,
     ),
 ]
 _GONE = "That job is no longer in the failed list: it was retried or discarded."
@@ -85,7 +87,7 @@ def _change(verb: str, found: list[Failure]) -> Steps[int]:
 def _change_one(verb: str, message: str) -> Response:
     failure = visit.app().failed.get(_id())
     if not failure or not visit.run(_change(verb, [failure])):
-        return replies.done(_GONE)
+        return replies.not_done(_GONE)
     replies.record(f"failed.{verb}", id=failure.id, job=failure.name)
     return replies.done(message.format(failure.name or failure.id))
 

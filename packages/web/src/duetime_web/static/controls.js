@@ -26,10 +26,17 @@
   }, true);
 
   // Dialogs
-  let isBulk = false;
   function closeDialog() {
     dialog.close();
     dialog.replaceChildren(); // which also ends work that goes on in steps
+  }
+  function showProblem(textContent) {
+    const problem = Object.assign(document.createElement("p"), { textContent, role: "alert" });
+    problem.className = dialog.open ? "callout bad" : "notice bad";
+    notices.replaceChildren();
+    dialog.querySelector("[role=alert]")?.remove();
+    if (dialog.open) dialog.querySelector("header").after(problem);
+    else notices.append(problem);
   }
   document.addEventListener("htmx:before:swap", (event) => {
     const { sourceElement, hx } = event.detail.ctx;
@@ -38,30 +45,34 @@
   document.addEventListener("htmx:after:swap", (event) => {
     const { hx } = event.detail.ctx;
     if (hx?.retarget === "#dialog") {
-      isBulk = dialog.querySelector("[name=confirmed]") !== null;
       for (const menu of all(".menu[open]")) menu.open = false;
       notices.replaceChildren();
       if (!dialog.open) dialog.showModal();
       dialog.querySelector("[autofocus]")?.focus();
-    } else if (hx?.retarget === "#notices" && dialog.open && notices.querySelector(".bad")) {
-      // Behind the dialog it would not be seen.
-      dialog.querySelector("[role=alert]")?.remove();
-      const problem = notices.firstElementChild;
-      Object.assign(problem, { className: "callout bad", role: "alert" });
-      dialog.querySelector("header").after(problem);
+    } else if (hx?.retarget === "#notices" && notices.querySelector(".bad")) {
+      showProblem(notices.textContent);
     }
     showTicks();
   });
-  document.addEventListener("htmx:error", () => {
-    const textContent = "The dashboard's server did not answer. Check whether that was done before you try again.";
-    notices.replaceChildren(Object.assign(document.createElement("p"), { className: "notice bad", textContent }));
+  document.addEventListener("htmx:error", (event) => {
+    const doubt = event.detail.ctx?.request.method === "POST" ? " Check whether that was done before you try again." : "";
+    showProblem(`The dashboard's server did not answer.${doubt}`);
   });
-  document.addEventListener("changed", () => {
+  document.addEventListener("htmx:response:error", (event) => {
+    const { hx, response } = event.detail.ctx;
+    if (hx.retarget) return;
+    event.detail.ctx.swap = "none"; // a login page, or a proxy's error
+    event.detail.ctx.replace = "false";
+    showProblem(`That was refused (HTTP ${response.status}). Reload the page: you may need to log in again.`);
+  });
+  document.addEventListener("changed", (event) => {
     if (!document.getElementById("page").hasAttribute("data-live")) {
       return setTimeout(() => location.assign(document.querySelector("[data-close]").href), 900);
     }
-    if (dialog.open && isBulk) for (const box of all(".tick input")) box.checked = false;
-    closeDialog();
+    if (dialog.contains(event.target)) {
+      if (event.target.querySelector("[name=confirmed]")) for (const box of all(".tick input")) box.checked = false;
+      closeDialog();
+    }
     refresh();
   });
   dialog.addEventListener("close", () => dialog.open || closeDialog());
@@ -73,6 +84,8 @@
     notices.querySelector(".bad")?.remove();
     for (const menu of all(".menu[open]")) menu.open = menu.contains(event.target);
   });
+
+  on("change", "#filter-menu input", (field) => (field.value = field.value.trim()));
 
   // Ticks
   let lastTicked;
@@ -134,5 +147,10 @@
     remember("zone", document.cookie.includes("duetime_zone=") ? "" : Intl.DateTimeFormat().resolvedOptions().timeZone);
     location.reload();
   });
+
+  // Catch up with what was done before this file had loaded.
+  htmx.process(document.body);
+  const search = document.getElementById("q");
+  if (search && search.value !== search.defaultValue) search.dispatchEvent(new Event("input", { bubbles: true }));
   showTicks();
 })();

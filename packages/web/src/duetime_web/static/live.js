@@ -3,11 +3,11 @@
   const INTERVAL_MS = 2000;
   const AIMING_MS = 1200;
   const byId = (id) => document.getElementById(id);
-  let timer, newest, aimedAt = -Infinity;
+  let timer, newest, clickEnded, aimedAt = -Infinity;
 
   const isOn = () => sessionStorage.getItem("duetime_live") !== "off";
   // A search that took several steps would start again at every refresh.
-  const isLongSearch = () => document.querySelector("[data-stepping]") !== null;
+  const isLongSearch = (page = document) => page.querySelector("[data-stepping]") !== null;
 
   function mayRefresh() {
     // Rows must not move while someone reaches for a button or copies text.
@@ -32,7 +32,7 @@
     return [...document.querySelectorAll("td.tick :checked")].some((box) => !fresh.getElementById(box.id));
   }
 
-  async function refresh({ asked }) {
+  async function refresh(asked) {
     const request = (newest = { address: location.pathname + location.search });
     try {
       const response = await fetch(location.origin + request.address, {
@@ -40,13 +40,14 @@
         signal: AbortSignal.timeout(30000),
       });
       const text = await response.text();
+      await clickEnded;
       if (request !== newest || request.address !== location.pathname + location.search) return;
       const fresh = new DOMParser().parseFromString(text, "text/html");
       if (!fresh.getElementById("page")) {
         return showOffline(fresh.querySelector(".notice")?.textContent ?? "Reload it: you may need to log in again.");
       }
       showOffline("");
-      if (!asked && (wouldDropTick(fresh) || !mayRefresh())) return;
+      if (!asked && (wouldDropTick(fresh) || isLongSearch(fresh) || !mayRefresh())) return;
       await htmx.swap({ text, target: byId("page"), select: "#page", swap: "outerMorph", sourceElement: document.body });
     } catch {
       showOffline("The dashboard's server does not answer.");
@@ -56,7 +57,7 @@
   async function tick(asked = false) {
     clearTimeout(timer);
     const started = performance.now();
-    if (byId("page").hasAttribute("data-live") && (asked || mayRefresh())) await refresh({ asked });
+    if (byId("page").hasAttribute("data-live") && (asked || mayRefresh())) await refresh(asked);
     clearTimeout(timer);
     // A slow server is asked less often.
     timer = setTimeout(tick, Math.max(INTERVAL_MS, Math.min(3 * (performance.now() - started), 10000)));
@@ -67,6 +68,12 @@
   document.addEventListener("htmx:after:swap", showState);
   document.addEventListener("pointermove", (event) => {
     if ((event.movementX || event.movementY) && event.target.closest?.("tbody")) aimedAt = performance.now();
+  });
+  document.addEventListener("pointerdown", () => {
+    clickEnded = new Promise((resolve) => {
+      document.addEventListener("click", () => setTimeout(resolve), { once: true });
+      setTimeout(resolve, AIMING_MS); // it may be a drag
+    });
   });
   document.addEventListener("click", (event) => {
     if (!event.target.closest("#live")) return;
