@@ -48,8 +48,8 @@ def parse_options() -> argparse.Namespace:
     if unknown := set(chosen) - set(keys):
         parser.error(f"there is no peer {min(unknown)!r}: choose from {', '.join(keys)}")
     options.peers = [peer for peer in PEERS if peer.key in chosen]
-    if not 0 < options.scale <= 100 or (options.rounds is not None and options.rounds < 1):
-        parser.error("--scale must be above 0 and at most 100, and --rounds 1 or more")
+    if not 0 < options.scale <= 10 or (options.rounds is not None and options.rounds < 1):
+        parser.error("--scale must be above 0 and at most 10, and --rounds 1 or more")
     if options.json and (options.json.is_dir() or not options.json.parent.is_dir()):
         parser.error(f"--json needs a file in a folder that exists, not {options.json}")
     return options

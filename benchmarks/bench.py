@@ -98,6 +98,8 @@ def private_bench(peers: Sequence[System], rounds: int | None, scale: float) -> 
     for name in list(os.environ):
         if name.startswith(("DUETIME_", "CELERY_", "REDIS_", "SIMPLE_SCHEDULER_")):
             del os.environ[name]
+    # Installed programs have their bytecode. Without it, every start would be timed compiling.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with TemporaryDirectory(prefix="duetime-bench-", dir="/dev/shm") as scratch:
         server = LocalServer(Path(scratch, "redis"), options=SERVER_OPTIONS)
         try:

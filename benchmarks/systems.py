@@ -58,17 +58,17 @@ SIDEKIQ = System(
     "Ruby",
     client=["ruby", _SIDEKIQ],
     worker=["sidekiq", "--require", _SIDEKIQ, "--concurrency", "4", "--environment", "production"],
-    jobs=3000,
+    jobs=2000,
     has_bulk=True,
 )
-SAQ = python_peer("SAQ", 3000, polls_slowly=True)
+SAQ = python_peer("SAQ", 2000, polls_slowly=True)
 PYTHON_PEERS = [
     python_peer("Celery", 3000),
     python_peer("RQ", 600, has_bulk=True, whole_seconds=True),
-    python_peer("Dramatiq", 3000),
-    python_peer("Huey", 3000, polls_slowly=True),
-    python_peer("arq", 3000),
+    python_peer("Dramatiq", 2000),
+    python_peer("Huey", 2000, polls_slowly=True),
+    python_peer("arq", 2000),
     SAQ,
-    python_peer("APScheduler", 3000),
+    python_peer("APScheduler", 2000),
 ]
 PEERS = [BULLMQ, SIDEKIQ, *PYTHON_PEERS]

@@ -28,7 +28,7 @@ async def work():
     worker = Worker(
         [func(noop, name="noop")],
         redis_pool=redis,
-        max_jobs=100,
+        max_jobs=500,
         poll_delay=POLL_S,
         keep_result=0,
         log_results=False,

@@ -30,4 +30,4 @@ async def move():
 
 
 async def work():
-    await Worker(queue, [noop], concurrency=20).start()
+    await Worker(queue, [noop], concurrency=100).start()

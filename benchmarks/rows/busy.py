@@ -5,7 +5,7 @@ from functools import partial
 from statistics import median
 
 from benchmarks.bench import Bench
-from benchmarks.jobs import BUSY_S, app, compute, store_batch, wait, wait_async
+from benchmarks.jobs import BUSY_S, app, store_batch
 from benchmarks.processes import ALL_CORES, OTHER_CORE
 from benchmarks.report import Line, Series, Target
 from benchmarks.runs import on_time, run_due_together
@@ -20,16 +20,16 @@ def busy(bench: Bench) -> Iterator[Line]:
     app.configure(url=bench.url)
     cores = len(ALL_CORES)
     for work, job, at_once, processes in [
-        (f"Jobs that wait 10 ms, {DEFAULT_THREADS} threads", wait, DEFAULT_THREADS, 1),
-        (f"Jobs that await 10 ms, {DEFAULT_CONCURRENCY} at once", wait_async, DEFAULT_CONCURRENCY, 1),
-        (f"Jobs that compute for 10 ms, {cores} processes", compute, cores, cores),
+        (f"Jobs that wait 10 ms, {DEFAULT_THREADS} threads", "wait", DEFAULT_THREADS, 1),
+        (f"Jobs that await 10 ms, {DEFAULT_CONCURRENCY} at once", "wait_async", DEFAULT_CONCURRENCY, 1),
+        (f"Jobs that compute for 10 ms, {cores} processes", "compute", cores, cores),
     ]:
         ideal, series = at_once / BUSY_S, Series(work, OURS.name, "jobs/s")
         for _ in bench.rounds():
             runs = run_due_together(
                 bench,
                 duetime_worker("benchmarks.jobs", "--processes", str(processes)),
-                partial(store_batch, job),
+                partial(store_batch, app.jobs[job]),
                 bench.sized(round(ideal * RUN_S)),
                 cores=ALL_CORES if processes > 1 else OTHER_CORE,
             )

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from benchmarks.bench import Bench
 from benchmarks.processes import require
@@ -21,8 +22,8 @@ from benchmarks.wide.jobs import app, plain, plain_async, with_timeout
 
 CALLS, BULK, RUN = 300, 3000, 3000
 AT_ONCE = 50
-CANCELS = {"among": send_plain, "delayed": 0}
-PROMOTES = {"among": send_plain, "delayed": 0, "ready": 1}
+CANCELS: dict[str, Any] = {"among": send_plain, "delayed": 0}
+PROMOTES: dict[str, Any] = {"among": send_plain, "delayed": 0, "ready": 1}
 
 BLOCKING = [
     each("`enqueue`", CALLS, lambda user, _: plain.enqueue(user_id=user), delayed=0, ready=1),

@@ -28,7 +28,7 @@ def _on_jobs(command: str, check: Callable[[str, int], None], per: str = "job") 
         check(output, jobs)
         return seconds
 
-    return Case(f"`duetime {command}`", JOBS, run, per)
+    return Case(f"`duetime {command}`", JOBS, run, per, warm_up=True)
 
 
 def _on_entries(command: str, check: Callable[[str, int], None], *, loaded: bool = False) -> Case:
@@ -40,7 +40,7 @@ def _on_entries(command: str, check: Callable[[str, int], None], *, loaded: bool
         check(output, count)
         return seconds
 
-    return Case(f"`duetime {command}`", ENTRIES, run, per="entry")
+    return Case(f"`duetime {command}`", ENTRIES, run, per="entry", warm_up=True)
 
 
 COMMANDS = [
@@ -82,6 +82,6 @@ STARTUP = [
     _on_jobs("--help", lambda output, _: require("worker" in output, "a command is not listed"), "start"),
     _on_jobs("enqueue plain --in 1d", lambda _, jobs: require_left(jobs + 1, delayed=1), "start"),
     _on_jobs("delayed list", lambda output, _: require("plain" in output, "no job is listed"), "start"),
-    Case("`duetime status`", JOBS, _status, per="start"),
-    Case("`duetime worker`, to its first job", JOBS, _first_job, per="start"),
+    Case("`duetime status`", JOBS, _status, per="start", warm_up=True),
+    Case("`duetime worker`, to its first job", JOBS, _first_job, per="start", warm_up=True),
 ]
