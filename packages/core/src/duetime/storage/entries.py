@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from zoneinfo import ZoneInfo
 
 import msgspec
 
@@ -258,6 +259,10 @@ def _stored(now: int, row: list[Any]) -> StoredEntry:
         stored.horizon, stored.backfills = int(horizon or 0), int(backfills or 0)
         stored.history = [_decode_run(text) for text in reversed(history)]
         entry = msgspec.structs.replace(_decode_entry(definition), tz=zone.decode())
+        if entry.refusal:
+            stored.error = entry.refusal
+            return stored
+        ZoneInfo(entry.tz)
         if entry.timing:
             _due_times()(entry.timing, entry.tz, stored.anchor)
     except Exception as error:  # whatever is wrong with one entry must not stop the others
