@@ -195,3 +195,14 @@ def test_a_queue_whose_key_is_taken_loses_no_job_and_blocks_no_other(app, redis,
     redis.delete("duetime:queue:mail")
     assert app.failed.retry(blocked)
     assert json.loads(redis.lpop("duetime:queue:mail"))["args"] == [1]
+
+
+def test_an_async_predicate_is_refused_and_cancels_nothing(app, remind):
+    async def never(job):
+        return False
+
+    remind.enqueue_at(LATER, 1)
+    for where in (never, lambda job: never(job)):
+        with pytest.raises(InvalidValue, match="async def"):
+            app.delayed.cancel_matching(where=where)
+    assert app.delayed.count() == 1

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import msgspec
 
 from duetime.arguments import encode_value
-from duetime.drivers import Api, Driver, Search, operation, search
+from duetime.drivers import Api, Driver, Search, operation, passes, search
 from duetime.errors import InvalidValue
 from duetime.names import check_name
 from duetime.record import JobRecord
@@ -131,4 +131,4 @@ class _Selection:
                     or (type(wanted) is bool) != (type(given[key]) is bool)
                 ):
                     return False
-        return self._where is None or bool(self._where(job))
+        return passes(self._where, job)

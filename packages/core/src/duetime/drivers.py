@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Gener
 from functools import update_wrapper
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
+from duetime.errors import InvalidValue
 from duetime.storage.scripts import Call, Steps
 
 if TYPE_CHECKING:
@@ -87,6 +88,15 @@ class AsyncResults(Generic[T]):
             return [item async for item in self]
 
         return collect().__await__()
+
+
+def passes(where: Callable[[T], object] | None, item: T) -> bool:
+    """A coroutine is always true, so an `async def` predicate would select everything."""
+    answer = where is None or where(item)
+    if isinstance(answer, Coroutine):
+        answer.close()
+        raise InvalidValue("where= takes a plain function, not an `async def` one, even under .aio")
+    return bool(answer)
 
 
 def _next_page(search: Search[T]) -> Steps[Sequence[T] | None]:

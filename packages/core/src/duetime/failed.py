@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from duetime.drivers import Api, Driver, Search, operation, search
+from duetime.drivers import Api, Driver, Search, operation, passes, search
 from duetime.names import check_name
 from duetime.storage import failures
 from duetime.storage.failures import Failure
@@ -37,9 +37,7 @@ class Failed(Api[Driver]):
             yield [
                 failure
                 for failure in page
-                if name in (None, failure.name)
-                and queue in (None, failure.queue)
-                and (not where or where(failure))
+                if name in (None, failure.name) and queue in (None, failure.queue) and passes(where, failure)
             ]
 
     @operation
