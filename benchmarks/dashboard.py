@@ -5,6 +5,7 @@ python -m benchmarks.dashboard [--jobs N] [--entries N]
 
 import argparse
 import html
+import logging
 import os
 import random
 import re
@@ -37,6 +38,7 @@ NEXT_STEP = re.compile(r'hx-get="([^"]+)" hx-trigger="load"')
 def fill(app: Duetime, jobs: int, entries: int) -> dict[str, str]:
     """Store the jobs and entries, and return the addresses to time, by name."""
     pick = random.Random(1)
+    logging.getLogger("duetime").setLevel(logging.CRITICAL)  # the failures are on purpose
 
     @app.job(queue="setup")
     def sync(tenant: int = 0) -> None:
@@ -63,6 +65,7 @@ def fill(app: Duetime, jobs: int, entries: int) -> dict[str, str]:
     with Worker(app, ["setup"]):
         wait_until(lambda: app.failed.count() == FAILURES)
 
+    day = datetime.now(UTC) + timedelta(days=15)
     mail, big = app.job_named("send_followup", queue="mail"), app.job_named("import_file", queue="files")
     for start in range(0, jobs, 50_000):
         with app.batch():
@@ -72,13 +75,12 @@ def fill(app: Duetime, jobs: int, entries: int) -> dict[str, str]:
         for n in range(QUEUED):
             mail.enqueue(user_id=n)
         for n in range(10):
-            big.enqueue_in(3600, n=n, content="x" * 1_000_000)
+            big_id = big.enqueue_at(day, n=n, content="x" * 1_000_000)
             big.enqueue(n=n, content="x" * 1_000_000)
 
     def delayed(**query: object) -> str:
         return f"/delayed?{urlencode(query)}"
 
-    day = datetime.now(UTC) + timedelta(days=15)
     return {
         "Overview": "/",
         "Overview, 24 hours": "/?period=24h",
@@ -97,7 +99,8 @@ def fill(app: Duetime, jobs: int, entries: int) -> dict[str, str]:
         "Delayed, last job's argument": delayed(q=f"user_id={jobs - 1}"),
         "Delayed, last job's id": delayed(q=last),
         "Delayed, one job's times": delayed(match=match_of(last)),
-        "Delayed job of 1 MB": f"/delayed/job?id={next(app.delayed.find()).id}",
+        "Delayed, with 1 MB jobs": delayed(start=day.isoformat()),
+        "Delayed job of 1 MB": f"/delayed/job?job_id={big_id}",
         "Queues": "/queues",
         "Queue": f"/queues/jobs?name=mail&skip={QUEUED // 2}",
         "Queue of 1 MB jobs": "/queues/jobs?name=files",
@@ -161,9 +164,8 @@ def report(reader: Reader, addresses: dict[str, str], repeats: int) -> bool:
             f"| {name} | {median:.0f} | {max(times):.0f} | {len(pages[-1]) / 1000:.0f} | {rest} |", flush=True
         )
         slow += [name] * (median >= TARGET_MS)
-    print(
-        f"\nMedians of {TARGET_MS} ms or more: {', '.join(slow) or 'none'}. Load average: {os.getloadavg()[0]:.1f}."
-    )
+    print(f"\nMedians of {TARGET_MS} ms or more: {', '.join(slow) or 'none'}.")
+    print(f"Load average: {os.getloadavg()[0]:.1f}, on {len(ALL_CORES)} cores.")
     return not slow
 
 

@@ -1,7 +1,7 @@
 import logging
 
 import pytest
-from flask import Flask, redirect, request
+from flask import Flask, redirect, request, session
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
 from duetime import DuetimeError
@@ -94,7 +94,7 @@ def test_no_get_changes_anything(app, redis, surfer, entry, fail):
     web = surfer.client.application
     for address in {*addresses(web, "GET"), *addresses(web, "POST")}:
         for method, id in zip(("GET", "HEAD"), ids, strict=True):
-            assert surfer.request(method, address, query_string=fields | {"id": id}).status_code != 500
+            assert surfer.request(method, address, query_string=fields | {"job_id": id}).status_code != 500
     assert redis.info("persistence")["rdb_changes_since_last_save"] == before
 
 
@@ -136,15 +136,15 @@ def test_every_change_is_logged_with_who_made_it(app, entry, fail, caplog):
         "/schedule/edit?name=sync": {"kind": "never"},
         "/schedule/delete?name=sync": {},
         "/schedule/new": {"name": "other", "kind": "never"},
-        f"/delayed/queue-now?id={delayed[0]}": {},
-        f"/delayed/cancel?id={delayed[1]}": {},
-        f"/delayed/reschedule?id={delayed[2]}": {"when": "2h"},
+        f"/delayed/queue-now?job_id={delayed[0]}": {},
+        f"/delayed/cancel?job_id={delayed[1]}": {},
+        f"/delayed/reschedule?job_id={delayed[2]}": {"when": "2h"},
         "/delayed/bulk?q=mail": {"verb": "cancel", **sure},
         "/delayed/new": {"job": "mail"},
         "/queues/pause?name=q": {},
         "/queues/resume?name=q": {},
-        f"/failed/retry?id={failed[0]}": {},
-        f"/failed/discard?id={failed[1]}": {},
+        f"/failed/retry?job_id={failed[0]}": {},
+        f"/failed/discard?job_id={failed[1]}": {},
         "/failed/bulk": {"verb": "discard", **sure},
     }
     web = create_app(app, authorize=lambda: 'ada\naction="forged"')
@@ -177,11 +177,21 @@ def test_a_form_never_leads_to_another_site(surfer, entry, back):
 
 
 def test_it_mounts_in_another_flask_application(app, entry):
-    host = Flask("host")
-    host.wsgi_app = DispatcherMiddleware(
-        host.wsgi_app, {"/ops/jobs": create_app(app, authorize=lambda: "ada")}
-    )
-    surfer = Surfer(host, auth=None)
+    site = Flask("site")
+    site.secret_key = "for this test"
+
+    @site.get("/login")
+    def log_in():
+        session["staff_name"] = "ada"
+        return "Welcome"
+
+    def authorize(request):
+        with site.request_context(request.environ):
+            return session.get("staff_name") or redirect("/login")
+
+    site.wsgi_app = DispatcherMiddleware(site.wsgi_app, {"/ops/jobs": create_app(app, authorize=authorize)})
+    surfer = Surfer(site, auth=None)
+    assert surfer.get("/ops/jobs").text == "Welcome"
     page = surfer.get("/ops/jobs")
     for element in page.all("link") + page.all("script"):
         assert surfer.request("GET", element.attributes.get("href") or element["src"]).status_code == 200

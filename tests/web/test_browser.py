@@ -132,6 +132,12 @@ def test_live_refresh_keeps_text_ticks_and_dialogs(app, gunicorn, new_page):
     expect(search).to_be_focused()
     expect(search).to_have_value("mai")
 
+    button = row(page, "n=2").get_by_role("button", name="Reschedule")
+    button.focus()
+    app.delayed.cancel_matching(kwargs={"n": 0})
+    expect(row(page, "n=0")).to_have_count(0)
+    expect(button).to_be_focused()
+
     press(page, "Enqueue a job")
     dialog.get_by_label("Job", exact=True).fill("half typ")
     app.job_named("mail").enqueue_in(300, n="second")
@@ -141,8 +147,8 @@ def test_live_refresh_keeps_text_ticks_and_dialogs(app, gunicorn, new_page):
     page.keyboard.press("Escape")
     press(page, "Cancel ticked")
     press(dialog, "Cancel 1 job")
-    expect(page.locator("tbody tr")).to_have_count(4)
-    assert [job.kwargs["n"] for job in app.delayed.find()] == ["second", "first", 0, 2]
+    expect(page.locator("tbody tr")).to_have_count(3)
+    assert [job.kwargs["n"] for job in app.delayed.find()] == ["second", "first", 2]
 
 
 def test_a_long_search_and_a_bulk_action_go_on_unaided(app, gunicorn, new_page, tmp_path):
@@ -169,10 +175,11 @@ def test_a_long_search_and_a_bulk_action_go_on_unaided(app, gunicorn, new_page, 
 
     page.get_by_role("link", name="show everything").click()
     page.wait_for_load_state()
-    bar = page.locator(".chart a").nth(3)
-    bar.hover()
+    page.locator(".chart a").first.focus()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".chart a").nth(1)).to_be_focused()
     expect(page.locator("#tip")).to_contain_text("jobs")
-    bar.click()
+    page.locator(".chart a").nth(3).click()
     expect(page.get_by_role("link", name="Due from")).to_be_visible()
 
 

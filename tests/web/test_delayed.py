@@ -54,7 +54,7 @@ def test_queue_now_reschedule_and_cancel_one(app, surfer, queued):
 def test_a_delay_can_be_typed_in_several_ways(app, surfer, when):
     id = app.job_named("mail").enqueue_at(THEN)
     before = time.time()
-    surfer.post(f"/delayed/reschedule?id={id}", when=when)
+    surfer.post(f"/delayed/reschedule?job_id={id}", when=when)
     assert before - 1 <= app.delayed.get(id).due_at.timestamp() - 7200 <= time.time()
 
 
@@ -63,7 +63,7 @@ def test_a_delay_can_be_typed_in_several_ways(app, surfer, when):
 )
 def test_a_bad_time_changes_nothing(app, surfer, when, cause):
     id = app.job_named("mail").enqueue_at(THEN)
-    assert cause in surfer.post(f"/delayed/reschedule?id={id}", when=when).notice
+    assert cause in surfer.post(f"/delayed/reschedule?job_id={id}", when=when).notice
     assert (
         cause in surfer.post("/delayed/bulk", verb="reschedule", scope="all", confirmed="1", when=when).notice
     )
@@ -98,7 +98,7 @@ def test_search_finds_names_and_arguments_and_nothing_else(app, surfer):
         ".*": "",
     }
     for query, found in expected.items():
-        ticks = [row.all("input", name="id")[0]["value"] for row in surfer.all_rows("/delayed", q=query)]
+        ticks = [row.all("input", name="ids")[0]["value"] for row in surfer.all_rows("/delayed", q=query)]
         assert ticks == [ids[name] for name in found.split()], query
     assert len(surfer.get("/delayed", job="SendMail").rows) == 2
     assert surfer.get("/delayed", job="Send").rows == []
@@ -165,10 +165,10 @@ def test_the_ticked_jobs_are_changed_once_confirmed(app, surfer, queued):
     delay_many(app, 4)
     ids = [job.id for job in app.delayed.find()]
     surfer.get("/delayed")
-    surfer.press("Cancel ticked", id=ids[:2])
+    surfer.press("Cancel ticked", ids=ids[:2])
     assert app.delayed.count() == 4
     assert surfer.press("Cancel 2 jobs").notice == "Cancelled 2 jobs."
-    surfer.press("Queue ticked now", id=ids[1:3])
+    surfer.press("Queue ticked now", ids=ids[1:3])
     assert surfer.press("Queue 2 jobs now").notice == "Queued 1 job."
     assert [job["ref"] for job in queued()] == [ids[2]]
     assert "No job is ticked" in surfer.press("Cancel ticked").text

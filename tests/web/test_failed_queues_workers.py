@@ -29,8 +29,8 @@ def test_failures_are_searched_and_changed_in_bulk(app, surfer, fail, queued, sh
         f"refused {n}" for n in range(0, 240, 4)
     )
 
-    ids = [tick["value"] for tick in surfer.get("/failed").all("input", name="id")]
-    surfer.press("Discard ticked", id=ids[:5])
+    ids = [tick["value"] for tick in surfer.get("/failed").all("input", name="ids")]
+    surfer.press("Discard ticked", ids=ids[:5])
     surfer.press("Discard 5 jobs")
     surfer.press("Discard all")
     surfer.press("Discard 175 jobs")

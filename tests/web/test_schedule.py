@@ -14,6 +14,10 @@ PARAMETERS = {
 }
 
 
+def as_fields(parameters):
+    return {f"parameters[{name}]": text for name, text in parameters.items()}
+
+
 def names(rows):
     return [row.all(kind="name")[0].text for row in rows]
 
@@ -128,17 +132,17 @@ def test_parameters_are_asked_for_and_merged_over_the_arguments(app, surfer, que
     surfer.get("/schedule")
     assert "The day to report on" in surfer.press("Queue now").text
     assert queued() == []
-    assert surfer.press("Queue now", **typed).address == "/schedule"
+    assert surfer.press("Queue now", **as_fields(typed)).address == "/schedule"
     assert [job["args"] for job in queued()] == [[{"kind": "x", **sent}]]
 
 
 def test_a_parameter_of_the_wrong_kind_keeps_the_form(app, surfer, queued):
     app.schedules.load({"report": {"never": True, "parameters": PARAMETERS}})
     surfer.get("/schedule/queue-now", name="report")
-    page = surfer.press("Queue now", limit="many", day="monday")
+    page = surfer.press("Queue now", **as_fields({"limit": "many", "day": "monday"}))
     assert page.status == 400
     assert "takes a value like 500" in page.notice
-    assert (page.form("Queue now")[2]["day"], queued()) == ("monday", [])
+    assert (page.form("Queue now")[2]["parameters[day]"], queued()) == ("monday", [])
 
 
 def test_history_gives_outcome_reason_lateness_and_duration(app, surfer):

@@ -42,6 +42,12 @@ def create_local_app() -> Flask:
     return create_app(authorize=authorize)
 
 
+def _leave_at_once_when_stopped(_: Any) -> None:
+    """A worker holds no state, and would otherwise wait for a browser's idle connections."""
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, lambda *_: os._exit(0))
+
+
 class LocalDashboard(BaseApplication):  # type: ignore[misc]
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._parent = descriptor, os.getppid()
@@ -54,11 +60,11 @@ class LocalDashboard(BaseApplication):  # type: ignore[misc]
             "workers": 1,
             "worker_class": "gthread",
             "threads": 8,
-            "keepalive": 0,  # an idle browser must not hold up the stop
             "graceful_timeout": 1,
             "loglevel": "warning",
             "control_socket_disable": True,
             "when_ready": self._watch_parent,
+            "post_worker_init": _leave_at_once_when_stopped,
         }
         for name, value in settings.items():
             self.cfg.set(name, value)

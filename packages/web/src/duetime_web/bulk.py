@@ -36,7 +36,7 @@ class Selection(Generic[T]):
 
 
 def ticked(change_one: Callable[[str, int], Steps[int]]) -> Selection[str]:
-    ids = list(dict.fromkeys(request.form.getlist("id")))
+    ids = list(dict.fromkeys(request.form.getlist("ids")))
     if not ids:
         raise InvalidValue("no job is ticked")
 
@@ -65,7 +65,7 @@ def is_for_all() -> bool:
 
 
 def respond(subject: str, verb: Verb, selection: Selection[Any]) -> Response:
-    context = {"verb": verb, "ids": [] if is_for_all() else request.form.getlist("id")}
+    context = {"verb": verb, "ids": [] if is_for_all() else request.form.getlist("ids")}
     if not request.form.get("confirmed"):
         return _ask(selection, context)
     try:
@@ -100,5 +100,5 @@ def _work(subject: str, verb: Verb, selection: Selection[Any], due: int) -> tupl
                 return after, changed
             place = after
     finally:  # what was changed before an error is logged too
-        which = {"filters": request.args.to_dict()} if is_for_all() else {"ids": request.form.getlist("id")}
+        which = {"filters": request.args.to_dict()} if is_for_all() else {"ids": request.form.getlist("ids")}
         replies.record(f"{subject}.{verb.name}", count=changed, **which, **({"due": due} if due else {}))

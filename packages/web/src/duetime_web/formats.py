@@ -40,7 +40,7 @@ def iso(moment: int | datetime) -> str:
 def relative(moment: int | datetime) -> str:
     ahead = ms_of(moment) - visit.current.now
     if abs(ahead) < SECOND:
-        return "now"
+        return "now" if ahead > 0 else "just now"
     return f"in {span(ahead)}" if ahead > 0 else f"{span(-ahead)} ago"
 
 

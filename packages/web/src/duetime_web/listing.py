@@ -13,7 +13,7 @@ from duetime_web import replies, visit
 T = TypeVar("T")
 PAGE = 50
 FIRST_STEP_SECONDS = 0.025
-STEP_SECONDS = 0.06
+STEP_SECONDS = 0.05
 
 # Given a place ("" is the start), gives the place to go on from (None at the end) and what it found.
 Search = Callable[[str], Steps[tuple[str | None, list[T]]]]
@@ -27,6 +27,7 @@ class Listing:
     previous_url: str | None = None
     next_url: str | None = None
     unsearched: str | None = None  # where a search that has not filled its page goes on from
+    reached: str = ""  # that place, in words
 
 
 def by_position(read: Callable[[int, int], Steps[tuple[int, list[T]]]], size: int = PAGE) -> Listing:

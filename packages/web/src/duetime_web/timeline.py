@@ -20,13 +20,13 @@ from duetime_web.pages.schedule import fires_here
 SLOT = 15 * MINUTE
 SLOTS = DAY // SLOT
 _STEP = 50
+_SMALL_SCHEDULE = 500
 _NAMES_IN_TIP = 4
 _COUNTS = re.compile(rf"[0-9]{{1,9}}(-[0-9]{{1,9}}){{{SLOTS - 1}}}")
 
 
 @dataclass(frozen=True)
 class Timeline:
-    start: int
     entries: Chart
     delayed: Chart
     busiest: tuple[str, Bar] | None  # if some slot stands out
@@ -41,9 +41,9 @@ def read_timeline() -> Timeline:
         raise InvalidValue("this is not the address of a timeline: start from the overview")
     counts = [int(number) for number in carried.split("-")] if carried else [0] * SLOTS
     names: list[list[str]] = [[] for _ in counts]
-    after = _count_entries(
-        edges, counts, names, listing.STEP_SECONDS if carried else listing.FIRST_STEP_SECONDS
-    )
+    # The overview comes first: it spends no time on a schedule that it could not finish.
+    first_step = listing.FIRST_STEP_SECONDS if visit.current.totals.entries <= _SMALL_SCHEDULE else 0
+    after = _count_entries(edges, counts, names, listing.STEP_SECONDS if carried else first_step)
 
     before = visit.run(visit.app().store.count_before(edges))
     slots = list(pairwise(edges))
@@ -61,7 +61,6 @@ def read_timeline() -> Timeline:
     stands_out = counts[peak] > max(1, sorted(counts)[SLOTS // 2])
     state = {"from": start, "after": after, "counts": "-".join(map(str, counts))}
     return Timeline(
-        edges[0],
         Chart(entry_bars),
         Chart(delayed_bars),
         (slot_name(*slots[peak]), entry_bars[peak]) if stands_out else None,

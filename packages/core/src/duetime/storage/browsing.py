@@ -49,6 +49,10 @@ def place_of(part: bytes) -> str:
     return f"{payload.time_of(part)}{part[_REF_SPAN].decode()}"
 
 
+def time_of_place(place: str) -> int:
+    return int(place[:13])
+
+
 def page_delayed(search: DelayedSearch, skip: int, count: int) -> Steps[tuple[int, list[bytes]]]:
     """How many jobs are due in the search's range, and some of them."""
     total, parts = yield Call("page_delayed", [*_bounds(search, ""), skip, count])

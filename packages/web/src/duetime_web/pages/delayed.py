@@ -46,11 +46,13 @@ def index() -> Response:
     else:
         found = listing.by_search(partial(_search, search, listing.PAGE + 1), browsing.place_of)
     found.rows = [job_row(part) for part in found.rows]
+    if found.unsearched:
+        found.reached = absolute(browsing.time_of_place(found.unsearched))
 
     def context() -> dict[str, object]:
         # A permanent id may lie many steps, or pages, into the search.
         query = visit.text("q")
-        is_id = search.terms and visit.run(visit.app().store.get(query))
+        is_id = bool(search.terms) and visit.run(visit.app().store.get(query))
         return {
             "search": search,
             "chart": due_chart(search),
@@ -114,7 +116,7 @@ def change_many() -> Response:
 
 
 def _id() -> str:
-    return check_name("id", request.args.get("id", ""))
+    return check_name("id", request.args.get("job_id", ""))
 
 
 def _change_one(verb: jobs.Verb, message: str, due: int = 0) -> Response:

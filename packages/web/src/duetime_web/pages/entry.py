@@ -63,7 +63,8 @@ def resume() -> Response:
 def queue_now() -> Response:
     stored = named_entry()
     defaults = _defaults(stored.entry) if stored.entry else {}
-    typed_in = {key: request.form[key].replace("\r\n", "\n") for key in defaults if key in request.form}
+    sent = {key: request.form.get(f"parameters[{key}]") for key in defaults}
+    typed_in = {key: text.replace("\r\n", "\n") for key, text in sent.items() if text is not None}
     fields = {key: _as_text(default) for key, default in defaults.items()} | typed_in
     if request.method != "POST":
         return replies.dialog("queue_now.html", stored=stored, fields=fields)

@@ -73,7 +73,7 @@ def change_many() -> Response:
 
 
 def _id() -> str:
-    return check_name("id", request.args.get("id", ""))
+    return check_name("id", request.args.get("job_id", ""))
 
 
 def _row(failure: Failure) -> JobRow:

@@ -28,7 +28,8 @@
   // Dialogs
   function closeDialog() {
     dialog.close();
-    dialog.replaceChildren(); // which also ends work that goes on in steps
+    // Emptying it ends a pending preview, and work that goes on in steps.
+    htmx.swap({ text: "", target: dialog, swap: "innerHTML", sourceElement: dialog });
   }
   function showProblem(textContent) {
     const problem = Object.assign(document.createElement("p"), { textContent, role: "alert" });
@@ -124,7 +125,11 @@
     if (event.key === "Escape") for (const menu of all(".menu[open]")) menu.open = false;
     const isTyping = event.target.matches("textarea, input:not([type=checkbox])");
     if (isTyping || dialog.open || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key === "/" && document.getElementById("q")) {
+    const bars = [...(event.target.closest(".chart")?.querySelectorAll("a[href]") ?? [])];
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (step) {
+      bars[bars.indexOf(event.target) + step]?.focus();
+    } else if (event.key === "/" && document.getElementById("q")) {
       event.preventDefault();
       document.getElementById("q").select();
       document.getElementById("q").focus();
