@@ -2,6 +2,7 @@
 
 import signal
 import time
+from itertools import accumulate
 
 import pytest
 
@@ -242,3 +243,13 @@ def test_the_usual_mistakes_get_a_clear_message(cli, tmp_path, arguments, status
     result = cli("worker", *arguments)
     assert (result.returncode, message in result.stderr) == (status, True)
     assert "Traceback" not in result.stderr and "secret" not in result.stderr
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_replacing_processes_does_not_raise_the_number_of_jobs_at_once(app, spawn, tmp_path, threads):
+    jobs = Application(tmp_path, 'app.job(name="work")(lambda: [note(1), time.sleep(0.6), note(-1)])')
+    for _ in range(4 * threads):
+        app.job_named("work").enqueue()
+    assert spawn("worker", "--app", "jobs", "--burst", "--threads", threads, "--max-jobs", "1").wait(60) == 0
+    assert jobs.notes.count(-1) == 4 * threads
+    assert max(accumulate(jobs.notes)) <= threads

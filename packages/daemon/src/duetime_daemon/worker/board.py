@@ -14,17 +14,17 @@ NEIGHBOURS_GRACE_S = 5  # then the other jobs have this long before the process 
 class State(IntEnum):
     STARTING = 0
     WORKING = 1
-    RETIRING = 2  # it claims no more, and can be replaced
-    STUCK = 3  # the same, and it will end soon whatever is running
+    RETIRING = 2  # it claims no more, and can be replaced as its jobs end
+    STUCK = 3  # it claims no more, and will end soon whatever is running
 
 
 class Board:
     """A lane is a thread or a place for a coroutine. Each shows the deadline of its job, if that has one."""
 
     def __init__(self, lanes: int) -> None:
-        cells = memoryview(mmap.mmap(-1, 8 * (1 + 3 * lanes))).cast("d")
-        self._state = cells[:1]
-        self._deadlines, self._tokens, self._places = (cells[1 + n * lanes :][:lanes] for n in range(3))
+        cells = memoryview(mmap.mmap(-1, 8 * (2 + 3 * lanes))).cast("d")
+        self._state, self._share = cells[:1], cells[1:2]
+        self._deadlines, self._tokens, self._places = (cells[2 + n * lanes :][:lanes] for n in range(3))
         for lane in range(lanes):
             self.clear(lane)
 
@@ -35,6 +35,16 @@ class Board:
     @state.setter
     def state(self, state: State) -> None:
         self._state[0] = state
+
+    @property
+    def share(self) -> float:
+        """How much of a process's place it takes: all while it claims, then as much as is still busy."""
+        state = self.state
+        return 1 if state < State.RETIRING else self._share[0] if state is State.RETIRING else 0
+
+    @share.setter
+    def share(self, share: float) -> None:
+        self._share[0] = share
 
     def post(self, lane: int, seconds: float, slot: bytes = b"0.0.0") -> None:
         _, self._tokens[lane], self._places[lane] = slot_numbers(slot)

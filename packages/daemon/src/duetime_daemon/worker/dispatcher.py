@@ -116,8 +116,10 @@ class Dispatcher:
                 self._jobs_left += 1
         if self._jobs_left <= 0 and not any(pool.waiting for pool in self._pools):
             self.retire()
-        if self._is_retiring and self._board.state is State.WORKING:
-            self._board.state = State.RETIRING
+        if self._is_retiring:
+            self._board.share = max(pool.share for pool in self._pools)
+            if self._board.state is State.WORKING:
+                self._board.state = State.RETIRING
 
     def _exchange(self, look_now: bool) -> tuple[float, bool]:
         """Return how long to sleep, and whether the queues were found empty."""

@@ -38,6 +38,11 @@ class Pool:
     def room(self) -> int:
         return len(self._lanes) + self._ahead - self.load
 
+    @property
+    def share(self) -> float:
+        """How much of it is busy."""
+        return min(1, self.load / len(self._lanes))
+
     def give(self, jobs: list[Held]) -> None:
         self.load += len(jobs)
         self.waiting.extend(jobs)

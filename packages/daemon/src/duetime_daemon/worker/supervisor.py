@@ -155,7 +155,7 @@ class Supervisor:
         if time.monotonic() < self._next_start:
             return
         alone = sum(child.life.is_alone for child in self._children)
-        serving = sum(not c.life.is_alone and c.life.board.state < State.RETIRING for c in self._children)
+        serving = int(math.fsum(c.life.board.share for c in self._children if not c.life.is_alone) + 1e-9)
         for _ in range(self._wanted - serving):
             self._start(self._settings)
         if self._alone_waiting and alone < max(self._settings.threads, _LEAST_ALONE):
