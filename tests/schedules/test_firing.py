@@ -256,3 +256,18 @@ def test_changes_from_another_process_reach_a_running_daemon_without_its_poll(ap
         assert app.schedules.remove("job")
         app.job_named("delayed", queue="other").enqueue_in("10ms")
         wait_for(lambda: queued(redis, "other"))
+
+
+def test_a_run_that_another_program_took_does_not_block_its_entry_for_ever(app, redis):
+    def an_hour_passes():
+        age(redis, "job", "1h")
+        fire_all(app)
+
+    app.schedules.set("job", {"every": "1h", "overlap": False, "queue": "ruby"})
+    an_hour_passes()
+    app.schedules.set("job", {"every": "1h", "overlap": False, "queue": "other"})
+    an_hour_passes()
+    assert rows(app) == [("queued", 1), ("overlapping", 1)]
+    redis.lpop("duetime:queue:ruby")
+    an_hour_passes()
+    assert len(queued(redis, "other")) == 1

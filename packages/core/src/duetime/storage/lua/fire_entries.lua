@@ -4,6 +4,7 @@
 -- ARGV: JSON list of `Firing` (entries.py)
 -- Returns: the ids of the runs queued
 --include entries
+--include overlap
 --include queues
 --include resque_firing
 local payloads, queued = {}, {}
@@ -27,7 +28,7 @@ local function fire(name, revision, from, cursor, next_due, skipped, runs, run, 
     add_skipped(name, unpack(gap))
     count_outcome(gap[1], gap[4])
   end
-  local active = stored[3]
+  local active = not overlap and stored[3] and #runs > 0 and is_under_way(entry, stored[3])
   for _, due_and_ref in ipairs(runs) do
     local due, ref = unpack(due_and_ref)
     if active and not overlap then

@@ -48,6 +48,6 @@ end
 -- Gives a run its history row and returns its payload. `run` is the text on either side of the row's number.
 local function start_run(name, kind, due, ref, run)
   local row = add_row(name, {due, due, 1, 'queued', kind, ref})
-  redis.call('HSET', keys.entry .. name, 'active', ref)
+  redis.call('HSET', keys.entry .. name, 'active', ref, 'active_names', run[1])
   return dated(digits(due), ',"ref":"' .. ref .. run[1] .. row .. run[2])
 end

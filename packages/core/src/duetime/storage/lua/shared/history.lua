@@ -51,9 +51,9 @@ local function record_run(payload, outcome, note)
   if not rows then return end
   local ref = ref_of(payload)
   if OPEN[outcome] and not active then
-    redis.call('HSET', entry, 'active', ref)
+    redis.call('HSET', entry, 'active', ref, 'active_names', match(payload, '^.-,"row":', NAMES_START - 2))
   elseif not OPEN[outcome] and active == ref then
-    redis.call('HDEL', entry, 'active')
+    redis.call('HDEL', entry, 'active', 'active_names')
   end
 
   local index = number - rows - 1
