@@ -89,7 +89,7 @@ def test_daemons_with_one_host_name_and_pid_and_skewed_clocks(daemon, redis, cli
 def test_a_planted_lock_with_no_expiry_lasts_one_lease(daemon, redis, plant):
     redis.execute_command(*plant.split())
     standby = daemon()
-    assert 0 <= redis.pttl("duetime:leader") <= 2000 or not redis.exists("duetime:leader")
+    assert redis.pttl("duetime:leader") in (-2, *range(2001))  # Gone, or to go within the 2 s lease.
     standby.wait_for_output("This daemon now leads")
     assert_goes_on_once_each(redis)
 
