@@ -223,3 +223,14 @@ def test_an_open_page_says_when_redis_goes_and_never_shows_its_password(own_serv
         assert secret not in "".join([shown, server.output, *titles])
     assert all("503" in error for error in page.errors)
     page.errors.clear()
+
+
+def test_a_lapsed_login_is_told_and_leaves_the_page_whole(app, gunicorn, new_page):
+    delay(app, 1)
+    page = new_page(f"{gunicorn().address}/delayed")
+    page.route(
+        "**/delayed/cancel?*", lambda route: route.fulfill(status=302, headers={"Location": "/workers"})
+    )
+    press(page, "Cancel")
+    expect(page.locator("#notices")).to_have_text(re.compile("^That did not reach .* log in again.$"))
+    expect(row(page, "n=0")).to_be_visible()

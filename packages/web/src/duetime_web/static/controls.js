@@ -59,12 +59,11 @@
     const doubt = event.detail.ctx?.request.method === "POST" ? " Check whether that was done before you try again." : "";
     showProblem(`The dashboard's server did not answer.${doubt}`);
   });
-  document.addEventListener("htmx:response:error", (event) => {
+  document.addEventListener("htmx:after:request", (event) => {
     const { hx, response } = event.detail.ctx;
-    if (hx.retarget) return;
-    event.detail.ctx.swap = "none"; // a login page, or a proxy's error
-    event.detail.ctx.replace = "false";
-    showProblem(`That was refused (HTTP ${response.status}). Reload the page: you may need to log in again.`);
+    if (hx.retarget || (response.raw.ok && !response.raw.redirected)) return;
+    event.preventDefault(); // a login page or a proxy's error must not be swapped in
+    showProblem("That did not reach the dashboard. Reload the page: you may need to log in again.");
   });
   document.addEventListener("changed", (event) => {
     if (!document.getElementById("page").hasAttribute("data-live")) {
