@@ -271,3 +271,37 @@ def test_a_run_that_another_program_took_does_not_block_its_entry_for_ever(app, 
     redis.lpop("duetime:queue:ruby")
     an_hour_passes()
     assert len(queued(redis, "other")) == 1
+
+
+@pytest.mark.parametrize("damage", ["entry", "history", "row", "anchor", "rows", "revision", "quiet_until"])
+def test_a_corrupt_entry_costs_no_other_its_run_stops_no_worker_and_is_mended_by_a_load(app, redis, damage):
+    ran = []
+    app.job(name="job")(lambda name: ran.append(name))
+    schedule = {name: {"every": "1h", "class": "job", "args": name, "expect_within": "1h"} for name in "abc"}
+
+    def an_hour_passes():
+        for name in schedule:
+            age(redis, name, "1h")
+
+    app.schedules.load(schedule)
+    an_hour_passes()
+    fire_all(app)
+    an_hour_passes()
+    if damage in ("entry", "history"):
+        redis.set(f"duetime:{damage}:b", "{oops")
+    elif damage == "row":
+        redis.lset("duetime:history:b", 0, "{oops")
+    else:
+        redis.hset("duetime:entry:b", damage, "{oops")
+    fire_all(app)
+    with Worker(app, grace=0):
+        wait_for(lambda: [row.outcome for row in app.schedules.history("c")] == ["succeeded"] * 2, 10)
+        wait_for(lambda: ran.count("a") == 2 and not redis.keys("duetime:held:*"), 10)
+    assert [stored.name for stored in app.schedules.all()] == ["a", "b", "c"]
+
+    app.schedules.load(schedule)
+    assert not app.schedules.get("b").error
+    an_hour_passes()
+    fire_all(app)
+    assert {job["args"][0] for job in queued(redis)} == {"a", "b", "c"}
+    assert app.run(read_health(None)).totals.broken_entries == []

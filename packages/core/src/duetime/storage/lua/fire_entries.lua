@@ -9,14 +9,16 @@
 --include resque_firing
 local payloads, queued = {}, {}
 
+local function set_aside(name)
+  redis.call('ZADD', entries_broken, 0, name)
+  redis.call('ZREM', entries_next, name)
+end
+
 local function fire(name, revision, from, cursor, next_due, skipped, runs, run, overlap)
   local entry = keys.entry .. name
   local stored = redis.pcall('HMGET', entry, 'revision', 'cursor', 'active', 'expect')
   if (stored[1] or '') ~= revision or (stored[2] or '') ~= from then return end
-  if cursor == cjson.null then
-    redis.call('ZADD', entries_broken, 0, name)
-    return redis.call('ZREM', entries_next, name)
-  end
+  if cursor == cjson.null then return set_aside(name) end
 
   local turn = resque_turn(entry)
   if turn == 'ruby' then -- it deals with these due times, and our history cannot say how
@@ -50,12 +52,16 @@ local function fire(name, revision, from, cursor, next_due, skipped, runs, run, 
     redis.call('HSET', entry, 'cursor', digits(cursor), 'next', next_due)
     redis.call('ZADD', entries_next, next_due, name)
   end
-  if stored[4] then expect_success(name) end
+  if stored[4] then pcall(expect_success, name) end -- nothing may fail once the cursor has moved
 end
 
 local any_transient = redis.call('EXISTS', entries_transient) == 1
 for _, firing in ipairs(cjson.decode(ARGV[1])) do
-  fire(unpack(firing))
+  local before = #payloads
+  if not pcall(fire, unpack(firing)) then -- it is corrupt, and the others' runs must still be queued
+    for i = #payloads, before + 1, -1 do payloads[i], queued[i] = nil, nil end
+    set_aside(firing[1])
+  end
   if any_transient then redis.call('ZADD', entries_transient, 'XX', 'LT', digits(now), firing[1]) end
 end
 if #payloads > 0 then dispatch(payloads) end

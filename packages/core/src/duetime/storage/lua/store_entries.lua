@@ -19,10 +19,14 @@ local function may_take(owner, source)
   return owner == source or replaced[owner] or abandoned or copied
 end
 
+local FIRST_NUMBER = 6
+local FIELDS = {'source', 'definition', 'timing', 'zone', 'zone_given', 'cursor', 'next', 'removed_at',
+  'anchor', 'quiet_until', 'revision', 'rows', 'horizon', 'succeeded', 'succeeded_at', 'backfills'}
+local any_broken = redis.call('EXISTS', entries_broken) == 1
+
 local stored, owned, kept_sources = {}, {}, {}
 for _, entry in ipairs(load.entries) do
-  local old = redis.pcall('HMGET', keys.entry .. entry.name,
-    'source', 'definition', 'timing', 'zone', 'zone_given', 'cursor', 'next', 'removed_at')
+  local old = redis.pcall('HMGET', keys.entry .. entry.name, unpack(FIELDS))
   stored[entry.name] = old
   if old[1] then
     kept_sources[old[1]] = true
@@ -51,15 +55,39 @@ local function restart_timing(name, cursor, next_due)
   if load.reset then redis.call('HDEL', key, 'active') end
 end
 
+local function read_history(name)
+  for _, row in ipairs(redis.call('LRANGE', keys.history .. name, 0, -1)) do assert(cjson.decode(row)[THROUGH]) end
+end
+
+-- Drops what cannot be read. Says whether the entry was broken, and so must be stored anew.
+local function mend(name, old)
+  local key, broken = keys.entry .. name, old.err or any_broken and redis.call('ZSCORE', entries_broken, name)
+  if old.err then redis.call('DEL', key) end
+  for i = FIRST_NUMBER, #FIELDS do
+    if old[i] and not match(old[i], '^%d+$') then
+      redis.call('HDEL', key, FIELDS[i])
+      old[i], broken = false, true
+    end
+  end
+  local newest = redis.pcall('LINDEX', keys.history .. name, -1)
+  local suspect = broken or newest and (type(newest) == 'table' or sub(newest, 1, 1) ~= '[')
+  if suspect and not pcall(read_history, name) then
+    redis.call('DEL', keys.history .. name)
+    redis.call('HSET', key, 'horizon', digits(now))
+    return true
+  end
+  return broken
+end
+
 local function store(entry)
   local name, key, old = entry.name, keys.entry .. entry.name, stored[entry.name]
-  local source, definition, timing, zone, zone_given, cursor, next_due, removed_at = unpack(old)
-  if old.err then redis.call('DEL', key) end
+  local was_broken = mend(name, old)
+  local source, definition, timing, zone, zone_given, cursor, next_due, removed_at, anchor, quiet = unpack(old)
   if entry.zone_given or zone_given ~= '0' then zone = entry.zone end -- else the first machine's zone stays
   local retimed = load.reset or timing ~= entry.timing or (entry.follows_zone and zone ~= old[4])
-    or not tonumber(cursor) or (removed_at and now - removed_at > REMEMBER_MS)
+    or not (cursor and anchor and quiet) or (removed_at and now - removed_at > REMEMBER_MS)
   if entry.persist then redis.call('ZREM', entries_transient, name) else redis.call('ZADD', entries_transient, '+inf', name) end
-  if source == entry.source and definition == entry.definition and zone == old[4] and not retimed then
+  if source == entry.source and definition == entry.definition and zone == old[4] and not (retimed or was_broken) then
     if not entry.persist then changed(name) end
     return
   end

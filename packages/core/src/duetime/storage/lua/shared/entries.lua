@@ -25,7 +25,7 @@ local function remove_entry(name)
     redis.call('SREM', source_key(source), name)
     redis.call('HDEL', entry, 'source', 'definition', 'expect')
     redis.call('HSET', entry, 'removed_at', digits(now))
-    redis.call('HINCRBY', entry, 'revision', 1)
+    redis.pcall('HINCRBY', entry, 'revision', 1)
   end
   if not paused then redis.call('PEXPIRE', entry, REMEMBER_MS) end
   redis.call('PEXPIRE', keys.history .. name, REMEMBER_MS)
@@ -41,7 +41,8 @@ local function read_entry(name, history_rows)
   fields[13] = job and redis.call('HGET', keys.jobs, job)
   for i = 1, 13 do fields[i] = fields[i] or '' end
   fields[14] = name
-  fields[15] = history_rows > 0 and redis.call('LRANGE', keys.history .. name, -history_rows, -1) or {}
+  fields[15] = history_rows > 0 and redis.pcall('LRANGE', keys.history .. name, -history_rows, -1) or {}
+  if fields[15].err then fields[15] = {fields[15].err} end -- not a row, so the entry reads as broken
   return fields
 end
 

@@ -42,10 +42,7 @@ end
 
 local OPEN = {queued = true, retrying = true}
 
--- Writes what became of a job, if it is a schedule's run.
-local function record_run(payload, outcome, note)
-  local name, number = run_of(payload)
-  if not name then return end
+local function write_outcome(name, number, payload, outcome, note)
   local entry = keys.entry .. name
   local rows, active, succeeded = unpack(redis.call('HMGET', entry, 'rows', 'active', 'succeeded'))
   if not rows then return end
@@ -70,4 +67,10 @@ local function record_run(payload, outcome, note)
     redis.call('HSET', entry, 'succeeded', digits(math.max(due, tonumber(succeeded or 0))), 'succeeded_at', digits(now))
     expect_success(name)
   end
+end
+
+-- Writes what became of a job, if it is a schedule's run. A corrupt entry must not hold the job up.
+local function record_run(payload, outcome, note)
+  local name, number = run_of(payload)
+  if name then pcall(write_outcome, name, number, payload, outcome, note) end
 end
