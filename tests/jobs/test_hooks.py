@@ -184,3 +184,32 @@ def test_around_run_wraps_each_run_in_a_context_of_its_own(app, events, is_async
     Worker(app, burst=True, threads=1).run()
     assert events == [("before", None), ("error", "a"), ("before", None), ("error", "b")]
     assert app.failed.count() == 2
+
+
+@pytest.mark.parametrize("id", [None, "unique"])
+def test_enqueueing_without_the_code_does_not_bypass_hooks(app, url, cli, events, id):
+    job = app.job(name="job")(lambda n: events.append(n))
+    job.before_enqueue(lambda job: job.args != [1])
+    Worker(app, burst=True).run()
+    elsewhere = Duetime(url)
+    elsewhere.job_named("job").using(id=id).enqueue(1)
+    elsewhere.job_named("job").enqueue(2)
+    elsewhere.close()
+    assert cli("enqueue", "job", "1").returncode == 0
+    Worker(app, burst=True).run()
+    assert events == [2]
+
+
+@pytest.mark.parametrize("how", ["set", "load", "queue_now"])
+def test_a_caller_with_hooks_publishes_them_for_its_entries(app, url, events, how):
+    app.job(name="job")(lambda: events.append("ran")).before_schedule(lambda job: False)
+    elsewhere = Duetime(url)
+    storer, queuer = (elsewhere, app) if how == "queue_now" else (app, elsewhere)
+    if how == "load":
+        storer.schedules.load({"job": {"every": "1h"}})
+    else:
+        storer.schedules.set("job", {"every": "1h"})
+    queuer.schedules.queue_now("job")
+    elsewhere.close()
+    Worker(app, burst=True).run()
+    assert (events, app.schedules.history("job")[0].outcome) == ([], "vetoed")

@@ -1,7 +1,7 @@
 """`app.schedules`: the recurring entries."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -13,7 +13,7 @@ from duetime.errors import InvalidValue, UnknownEntry
 from duetime.firing import plan
 from duetime.names import check_name
 from duetime.sending import Options
-from duetime.storage import entries
+from duetime.storage import entries, processes
 from duetime.storage.entries import API_SOURCE, HISTORY_ROWS, Changes, Run, StoredEntry
 from duetime.storage.scripts import Steps
 from duetime.timing.durations import Duration
@@ -70,7 +70,15 @@ def set_entry(app: "Duetime", name: str, mapping: Mapping[str, Any]) -> Steps[No
     entry = parse_entry(name, mapping, tz=app.tz)
     if (job := app.jobs.get(entry.job)) and not entry.parameters:
         job.check_arguments(entry.args, entry.kwargs)
+    yield from _publish_hooks(app, [entry])
     loading.accepted((yield from entries.store([(API_SOURCE, entry)])))
+
+
+def _publish_hooks(app: "Duetime", of: Iterable[Entry]) -> Steps[None]:
+    """Their runs may be queued before any worker has said that these jobs have queueing hooks."""
+    for job in {entry.job for entry in of}:
+        if app.hooks.affect_queueing(job):
+            yield from processes.mark_hooked(job)
 
 
 class Schedules(Api[Driver]):
@@ -82,7 +90,8 @@ class Schedules(Api[Driver]):
         from duetime.schedule_file import read_schedule
 
         read = read_schedule(schedule, env=self._app.env, tz=self._app.tz)
-        return loading.load(self._app, read, source, reset=reset)
+        yield from _publish_hooks(self._app, read.entries)
+        return (yield from loading.load(self._app, read, source, reset=reset))
 
     @operation
     def diff(self, schedule: ScheduleSource, *, source: str = loading.DEFAULT_SOURCE) -> Steps[Changes]:
@@ -128,6 +137,7 @@ class Schedules(Api[Driver]):
         kwargs = entry.kwargs | defaults | parameters
         if parameters.keys() - entry.parameters.keys() and (job := self._app.jobs.get(entry.job)):
             job.check_arguments(entry.args, kwargs)
+        yield from _publish_hooks(self._app, [entry])
         ids = yield from entries.queue_runs(stored, entry, kwargs)
         if not ids:
             raise _unknown(name)
@@ -167,6 +177,7 @@ class Schedules(Api[Driver]):
                     f"are older than the history of {name!r} and may have run: "
                     "to queue them all the same, pass force=True"
                 )
+            yield from _publish_hooks(self._app, [entry])
             if gaps.times[-1] > stored.cursor:
                 # No daemon has got this far. Do its part, so that it will not repeat ours.
                 firing = plan(stored, next(iter(entry.envs), None))

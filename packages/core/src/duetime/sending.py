@@ -10,7 +10,7 @@ from duetime.arguments import encode_arguments
 from duetime.record import JobRecord
 from duetime.signature import Signature
 from duetime.storage import payload
-from duetime.storage.jobs import NOW, Draft, Handling, Verb, When
+from duetime.storage.jobs import HOOKS_UNKNOWN, NOW, Draft, Handling, Verb, When
 from duetime.storage.payload import new_ref
 from duetime.storage.scripts import Steps
 from duetime.timing.moments import to_datetime
@@ -44,6 +44,7 @@ class Dispatch:
             "plain" if options.id is None else "replace" if options.replace else "keep",
             "",
         )
+        self._handling_now: Handling = self._handling if signature else (self._handling[0], HOOKS_UNKNOWN)
 
     def draft(self, when: When, args: Args, kwargs: Kwargs) -> Draft:
         if self.signature:
@@ -54,7 +55,7 @@ class Dispatch:
             self.options.id or ref.decode(),
             when,
             b',"ref":"%b%b%b' % (ref, self._head, arguments),
-            self._handling,
+            self._handling_now if when is NOW else self._handling,
         )
 
     def batched(self, draft: Draft) -> bool:

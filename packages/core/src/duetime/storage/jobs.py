@@ -20,6 +20,7 @@ _REF_LENGTH = 28
 
 # How a job is stored ("replace" and "keep" are for permanent ids), and its name if it has queueing hooks.
 Handling = tuple[Literal["plain", "replace", "keep"], str]
+HOOKS_UNKNOWN = "\n"  # in place of that name, from a caller without the job's code; as in store_jobs.lua
 # A job about to be stored: its id, when, body and handling. These are plain tuples, which the garbage
 # collector soon stops visiting, as a batch may hold millions.
 Draft = tuple[str, When, bytes, Handling]

@@ -1,11 +1,15 @@
 #!lua
 -- Stores new jobs, delayed or ready.
 -- ARGV: how ('plain', or 'replace' or 'keep' for permanent ids), the job's name if it has
---       queueing hooks, then each `when` followed by the bodies that it holds for
+--       queueing hooks (a line feed if the caller cannot know), then each `when` followed by the bodies that it holds for
 --include store
 local COMMA = 44 -- a body starts with one
 local how, hooked, byte = ARGV[1], ARGV[2], string.byte
-if hooked ~= '' then redis.call('SADD', keys.hooked, hooked) end
+if hooked == '\n' then
+  through_hooks = redis.call('EXISTS', keys.hooked) == 1
+elseif hooked ~= '' then
+  redis.call('SADD', keys.hooked, hooked)
+end
 
 local delayed, ready = {}, {}
 local when, head, payloads

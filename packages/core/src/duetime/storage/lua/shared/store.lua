@@ -1,8 +1,11 @@
 -- Taking in new jobs. `when` is '' for a job that goes straight to its queue.
 --include permanent
 --include queues
+local through_hooks = false -- whether ready jobs may have hooks that their caller did not run
+
 local function place(delayed, ready)
   if #delayed > 0 then delay(delayed) end
+  if through_hooks then return dispatch(ready) end
   for queue, group in pairs(grouped(ready, escaped_queue_of)) do
     local refusal = push('queue', unescaped(queue), group)
     if refusal then error({err = refusal}) end
