@@ -213,3 +213,16 @@ def test_a_caller_with_hooks_publishes_them_for_its_entries(app, url, events, ho
     elsewhere.close()
     Worker(app, burst=True).run()
     assert (events, app.schedules.history("job")[0].outcome) == ([], "vetoed")
+
+
+@pytest.mark.parametrize("error", [asyncio.CancelledError, SystemExit])
+def test_no_exception_from_an_async_hook_leaves_a_job_held(app, redis, error):
+    async def hook(job, *details):
+        raise error
+
+    app.job(name="fails", retry=None)(lambda: 1 / 0).on_failure(hook)
+    app.job(name="delayed")(lambda: None).before_delayed_enqueue(hook)
+    app.jobs["fails"].enqueue()
+    app.jobs["delayed"].enqueue_at(PAST)
+    with Worker(app, with_daemon=True, grace=0):
+        wait_for(lambda: app.failed.count() == 2, 5)

@@ -39,7 +39,7 @@ class Blocking:
             while True:
                 try:
                     reply = self._app.client.call(request) if type(request) is Call else wait_for(request)  # type: ignore[arg-type]
-                except Exception as error:
+                except BaseException as error:
                     request = steps.throw(error)
                 else:
                     request = steps.send(reply)
@@ -61,7 +61,7 @@ class Awaited:
             while True:
                 try:
                     reply = await (self._app.client.call_async(request) if type(request) is Call else request)  # type: ignore[misc]
-                except Exception as error:
+                except BaseException as error:
                     request = steps.throw(error)
                 else:
                     request = steps.send(reply)

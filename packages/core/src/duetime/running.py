@@ -135,7 +135,9 @@ class Running:
         """Run hooks that only report, and whose own failure must not change the job's fate."""
         try:
             yield from self._app.hooks.run(event, job, *details)
-        except (Exception, SystemExit):
+        except (GeneratorExit, KeyboardInterrupt):
+            raise
+        except BaseException:
             log.exception("The %s hook failed", event, extra=job.log_fields())
 
     def _timed_note(self, took_s: float) -> dict[str, Any]:

@@ -113,7 +113,9 @@ class HookRunner:
             return work.not_a_job(slot, error)
         try:
             return (yield from (self._after(job) if is_reminder else self._before(job, stored)))
-        except (Exception, SystemExit) as error:
+        except (GeneratorExit, KeyboardInterrupt):
+            raise
+        except BaseException as error:
             log.exception("A queueing hook failed", extra=job.log_fields())
             yield from self._running.notify("on_enqueue_failure", job, error)
             # A job that is already on its queue must not be in the failed list too.
