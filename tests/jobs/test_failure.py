@@ -224,3 +224,40 @@ def test_a_job_sees_itself(app):
     assert (job.id, job.name, job.queue, job.args, job.kwargs) == (id, "look", "mail", [1], {"second": 2})
     assert (job.retries, job.due_at, job.schedule, job.meta) == (0, PAST, None, {"tenant": 3})
     assert (due, given) == (PAST, "given")
+
+
+def test_a_subclass_of_retry_with_its_own_constructor_is_retried(app):
+    class Throttled(Retry):
+        def __init__(self):
+            pass
+
+    @app.job
+    def job():
+        raise Throttled
+
+    job.enqueue()
+    with Worker(app, grace=0):
+        wait_for(app.delayed.count, 5)
+
+
+def test_a_delay_is_not_taken_for_a_retrys_reason():
+    for delay in (60, timedelta(minutes=1)):
+        with pytest.raises(InvalidValue, match="after="):
+            Retry(delay)
+
+
+def test_either_bound_of_a_backoff_holds_when_given_alone():
+    assert {Backoff(max_delay="1s").delay_ms(retries) for retries in range(9)} == {1000}
+    assert {Backoff(min_delay="1h").delay_ms(retries) for retries in range(9)} == {3_600_000}
+
+
+def test_a_generator_is_refused_as_a_job_since_calling_it_runs_nothing(app):
+    def plain():
+        yield
+
+    async def asynchronous():
+        yield
+
+    for function in (plain, asynchronous):
+        with pytest.raises(InvalidValue, match="yield"):
+            app.job(function)

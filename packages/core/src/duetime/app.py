@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from datetime import tzinfo
 from functools import cached_property
+from inspect import isasyncgenfunction, isgeneratorfunction
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack, overload
 
 from duetime.batch import Batch
@@ -173,6 +174,8 @@ class Duetime(HookDecorators):
         def register(function: Callable[P, R]) -> Job[P, R]:
             if not callable(function):
                 raise InvalidValue(f"@app.job takes a function, not {function!r:.80}: name its options")
+            if isgeneratorfunction(function) or isasyncgenfunction(function):
+                raise InvalidValue(f"a job cannot yield, as its body would never run: {function!r:.80} does")
             job_name = check_name("job's name", name or getattr(function, "__name__", None))
             if job_name in self.jobs:
                 raise InvalidValue(f"a job named {job_name!r} is already registered: give this one name=")

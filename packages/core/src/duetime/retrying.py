@@ -3,6 +3,7 @@
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from enum import Enum
 from typing import Any
 
@@ -46,7 +47,9 @@ class Backoff:
 
     def delay_ms(self, retries: int) -> int:
         shortest = duration_ms(self.min_delay)
-        longest = max(shortest, duration_ms(self.max_delay))
+        longest = duration_ms(self.max_delay)
+        if longest < shortest:  # the bound that was left at its default yields
+            shortest = longest = longest if self.min_delay == Backoff.min_delay else shortest
         try:
             delay = min(longest, shortest * float(self.multiplier) ** retries)
         except OverflowError:
@@ -89,7 +92,11 @@ class Again:
 class Retry(DuetimeError):
     """Raise this in a job to pick the time of its next attempt."""
 
+    when: int | None = None  # a subclass may have a constructor of its own
+
     def __init__(self, reason: str = "", *, after: Duration | None = None, at: Moment | None = None) -> None:
+        if isinstance(reason, int | float | timedelta | datetime):
+            raise InvalidValue(f"Retry's first argument is its reason: give {reason!r} as after= or at=")
         super().__init__(reason)
         self.when = _when(after, at)
 
