@@ -9,7 +9,7 @@ from duetime import Backoff, Fail, InvalidValue, Retry, current_job
 from duetime.storage import failures
 from duetime_daemon import Worker
 from support import wait_for
-from support.inspection import leftover_keys, server_time
+from support.inspection import leftover_keys, move_all, server_time
 
 PAST = datetime(2020, 1, 1, tzinfo=UTC)
 LATER = datetime(2100, 1, 1, tzinfo=UTC)
@@ -261,3 +261,13 @@ def test_a_generator_is_refused_as_a_job_since_calling_it_runs_nothing(app):
     for function in (plain, asynchronous):
         with pytest.raises(InvalidValue, match="yield"):
             app.job(function)
+
+
+@pytest.mark.parametrize(
+    "rest", ['"short","class":"job","queue":"default"', f'"{"x" * 28}","class":"job","queue":"default"']
+)
+def test_a_job_that_only_looks_like_ours_does_not_block_delayed_jobs(app, redis, rest):
+    app.job(name="job", retry=Backoff(min_delay=0, max_delay=0))(lambda: 1 / 0)
+    redis.rpush("duetime:queue:default", f'{{"at":1700000000000,"ref":{rest},"args":[]}}')
+    burst(app)
+    wait_for(lambda: move_all(app) or app.queues.size("default") == 1)

@@ -23,6 +23,8 @@ PART_BYTES = 1024  # what scripts keep of a payload in one piece
 EARLIEST = 10**12  # times have 13 digits; a smaller `when` is a delay
 NEVER = 10**13  # an `expires_after` that overrides the job's own
 _BODY_START = len('{"at":') + 13
+_REF_END = _BODY_START + len(',"ref":"') + 28
+_AFTER_REF = (b'","queue":"', b'","id":"')
 _HEAD = ("id", "queue", "class", "entry", "row", "retries")
 _OUR_FIELDS = {*JobRecord.__struct_encode_fields__, "row"} - {"class", "args", "queue"}
 _SORTING_ALPHABET = bytes.maketrans(
@@ -93,7 +95,7 @@ def moment_when(moment_ms: int) -> int:
 
 
 def is_ours(payload: bytes) -> bool:
-    return payload.startswith(b',"ref":"', _BODY_START) and payload.startswith(b'{"at":')
+    return payload.startswith(b',"ref":"', _BODY_START) and payload.startswith(_AFTER_REF, _REF_END)
 
 
 def rewritten(payload: bytes, changes: dict[str, Any]) -> bytes:
