@@ -195,3 +195,15 @@ def test_a_worker_that_sees_no_daemon_says_so(app, caplog, monkeypatch):
     assert "No daemon" not in caplog.text
     with Worker(app):
         wait_for(lambda: "No daemon is running" in caplog.text)
+
+
+def test_a_worker_for_all_queues_copes_with_thousands(app, redis):
+    ran = []
+    job = app.job(name="job")(lambda: ran.append(1))
+    redis.sadd("duetime:queues", *(f"tenant:{n}" for n in range(8100)))
+    app.queues.pause("tenant:1")
+    job.using(queue="tenant:1").enqueue()
+    job.using(queue="tenant:2").enqueue()
+    with Worker(app, "*"):
+        wait_for(lambda: ran, 10)
+    assert app.queues.size("tenant:1") == 1

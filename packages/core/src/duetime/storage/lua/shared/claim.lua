@@ -15,12 +15,14 @@ end
 -- Returns the slots and payloads, in turn, and whether the lists ran dry.
 local function claim(held, token, wanted, kind, names)
   local claimed, count, bytes, reads = {}, 0, 0, 0
-  local paused = kind ~= 'hooks' and redis.call('SMISMEMBER', keys.paused, unpack(names)) or {}
+  local any_paused = kind ~= 'hooks' and redis.call('EXISTS', keys.paused) == 1
   local function has_room() return count < wanted and bytes < CLAIM_BYTES and reads < CLAIM_READS end
-  for n, name in ipairs(names) do
+  for _, name in ipairs(names) do
+    if not has_room() then break end
+    local paused = any_paused and redis.call('SISMEMBER', keys.paused, name) == 1
     local list = kind .. ':' .. name
     local slot_end = ' ' .. list
-    while paused[n] ~= 1 and has_room() do
+    while not paused and has_room() do
       local step = math.min(wanted - count, CLAIM_STEP)
       local payloads = redis.pcall('LPOP', list_key(list), step) or {}
       for i = 1, #payloads do
