@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from duetime import Again, Backoff, current_job
+from duetime import Again, Backoff, StorageError, current_job
 from duetime_daemon import Worker
 from support import wait_for
 from support.inspection import leftover_keys
@@ -119,3 +119,14 @@ def test_repeating_with_data_that_does_not_fit_is_a_failure(app):
     app.job(name="poll", retry=None)(lambda page: Again(after=1, kwargs={"pgae": 2})).enqueue(1)
     Worker(app, burst=True).run()
     assert "pgae" in next(app.failed.find()).error
+
+
+def test_an_add_that_redis_refuses_leaves_the_id_as_it_was(app, redis):
+    job = app.job_named("job")
+    job.using(id="old").enqueue_in("1d")
+    redis.set("duetime:queue:default", "not a list")
+    for id in ("old", "new"):
+        with pytest.raises(StorageError, match="WRONGTYPE"):
+            job.using(id=id).enqueue()
+    job.using(id="new", replace=False).enqueue_in("2d")
+    assert [job.id for job in app.delayed.find()] == ["old", "new"]

@@ -18,6 +18,8 @@ local function payload_for(when, body) return head_for(when) .. body end
 local function store_one(when, body, replace)
   local payload = payload_for(when, body)
   local id = permanent_id_of(payload)
+  -- A queue whose key is of another type must raise before the id changes hands.
+  if id and when == '' then redis.call('LLEN', list_key('queue:' .. queue_of(payload))) end
   if id and not admit(id, payload, replace) then return end
   if when == '' then place({}, {payload}) else place({payload}, {}) end
 end
