@@ -121,3 +121,12 @@ def test_dev_runs_everything_follows_the_file_and_leaves_nothing_behind(spawn, t
     dev.send_to_group(signal.SIGINT)
     assert dev.wait() == 0
     wait_for(lambda: not any(is_running(child.pid) for child in family))
+
+
+def test_check_refuses_the_entries_in_code_that_a_daemon_would(cli, tmp_path):
+    (tmp_path / "schedule.yml").write_text("tick: {every: 1h}")
+    for name, cron, cause in [("other", "bad", "write five fields"), ("tick", "@daily", "also declared")]:
+        Application(tmp_path, f"app.job(name={name!r}, cron={cron!r})(lambda: None)")
+        result = cli("check", "schedule.yml", "--app", "jobs")
+        assert result.returncode == 1
+        assert cause in result.stderr

@@ -220,3 +220,12 @@ def test_once_run_twice_and_beside_a_daemon_doubles_nothing(app, redis, spawn, w
     assert spawn("daemon", "--once", "--schedule", path).wait() == 0
     times, anchor = [job["at"] for job in queued(redis)], app.schedules.get("tick").anchor
     assert len(times) > before and times == [anchor + 50 * n for n in range(1, len(times) + 1)]
+
+
+def test_arguments_that_no_run_could_carry_are_refused_when_stored(app):
+    entry = {"every": "1h", "args": ["x" * 5_000_000]}
+    with pytest.raises(ScheduleError, match=r"'big'.*over the limit"):
+        app.schedules.set("big", entry)
+    with pytest.raises(ScheduleError, match=r"'big'.*over the limit"):
+        app.schedules.load({"big": entry, "small": {"every": "1h"}})
+    assert app.schedules.all(prefix=None) == []

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from duetime.arguments import encode_arguments
 from duetime.entry import Entry
-from duetime.errors import Problem, ScheduleError
+from duetime.errors import InvalidArguments, Problem, ScheduleError
 from duetime.names import check_name
 from duetime.storage import entries, processes, resque
 from duetime.storage.entries import Changes, Refusal, StoredEntry
@@ -44,6 +45,20 @@ def declared_entries(app: "Duetime") -> list[Entry]:
     return [parse_entry(name, mapping, tz=app.tz) for name, mapping in app.entries.items()]
 
 
+def check_storable(schedule: "Schedule | None", others: list[Entry]) -> None:
+    """Refuse entries that clash, or that would break only when they came due."""
+    listed = schedule.entries if schedule else []
+    both = {entry.name for entry in others} & {entry.name for entry in listed}
+    causes = dict.fromkeys(both, "is also declared in code: keep one of the two")
+    for entry in (*listed, *others):
+        try:
+            encode_arguments(b"", entry.args, entry.kwargs)
+        except InvalidArguments as error:
+            causes[entry.name] = f"cannot be queued: {error}"
+    if causes:
+        raise _refused(schedule, causes)
+
+
 def load(
     app: "Duetime",
     schedule: "Schedule | None",
@@ -56,8 +71,7 @@ def load(
     """`trusted` is for a daemon that has loaded before, and so is known to be the same application."""
     file, code = file_source(source), code_source(app, source)
     pairs = [(file, entry) for entry in schedule.entries] if schedule else []
-    if both := {entry.name for entry in declared or ()} & {entry.name for _, entry in pairs}:
-        raise _refused(schedule, dict.fromkeys(both, "is also declared in code: keep one of the two"))
+    check_storable(schedule, declared or [])
     pairs += [(code, entry) for entry in declared or ()]
 
     daemons = (yield from processes.read_fleet()).daemons

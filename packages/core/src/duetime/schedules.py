@@ -70,6 +70,7 @@ def set_entry(app: "Duetime", name: str, mapping: Mapping[str, Any]) -> Steps[No
     entry = parse_entry(name, mapping, tz=app.tz)
     if (job := app.jobs.get(entry.job)) and not entry.parameters:
         job.check_arguments(entry.args, entry.kwargs)
+    loading.check_storable(None, [entry])
     yield from _publish_hooks(app, [entry])
     loading.accepted((yield from entries.store([(API_SOURCE, entry)])))
 
@@ -111,9 +112,9 @@ class Schedules(Api[Driver]):
         return next(iter((yield from entries.read_named([check_name("entry's name", name)], 1))), None)
 
     @operation
-    def all(self, prefix: str = "") -> Steps[list[StoredEntry]]:
+    def all(self, prefix: str | None = None) -> Steps[list[StoredEntry]]:
         """The entries, by name, each with its newest row of history."""
-        return self._all(prefix, 1)
+        return self._all(check_name("prefix", prefix) if prefix else "", 1)
 
     @operation
     def remove(self, name: str) -> Steps[bool]:

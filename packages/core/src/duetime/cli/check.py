@@ -11,6 +11,7 @@ from duetime.cli.options import SCHEDULE_VARIABLES, app_given, app_options, json
 from duetime.cli.output import print_json, print_table, say
 from duetime.entry import Entry
 from duetime.errors import ScheduleError
+from duetime.loading import check_storable, declared_entries
 from duetime.schedule_file import read_schedule
 from duetime.schedule_file.fit import unfit_entries
 from duetime.timing.clock_notes import clock_notes
@@ -46,6 +47,7 @@ def check(app: Duetime, file: str, start: str | None, count: int, as_json: bool)
 
     now = moment_ms(read_moment(app, start) if start else datetime.now(UTC).replace(microsecond=0))
     schedule = read_schedule(file, env=app.env, tz=app.tz)
+    check_storable(schedule, declared_entries(app))
     if app_given() and (problems := unfit_entries(schedule, app)):
         raise ScheduleError(problems)
     runs = {
