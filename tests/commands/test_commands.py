@@ -130,3 +130,18 @@ def test_check_refuses_the_entries_in_code_that_a_daemon_would(cli, tmp_path):
         result = cli("check", "schedule.yml", "--app", "jobs")
         assert result.returncode == 1
         assert cause in result.stderr
+
+
+def test_an_empty_or_odd_value_is_refused_and_not_taken_for_none(app, cli):
+    app.schedules.set("tick", {"every": "1h"})
+    for command in (
+        ["enqueue", "job", "--at", ""],
+        ["enqueue", "job", "--queue", ""],
+        ["schedule", "backfill", "tick", "", "now", "--yes"],
+        ["schedule", "list", "--prefix", "\x01"],
+        ["delayed", "list", "--limit", 10**30],
+    ):
+        result = cli(*command)
+        assert result.returncode
+        assert "Traceback" not in result.stderr
+    assert app.queues.sizes() == {}

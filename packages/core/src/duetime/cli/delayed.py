@@ -13,7 +13,7 @@ from duetime.cli.output import job_json, print_json, print_table, say, show_argu
 DEFAULT_LIMIT = 100
 limit_option = click.option(
     "--limit",
-    type=click.IntRange(min=0),
+    type=click.IntRange(0, 10**9),
     help=f"The most to show; 0 is all. Else {DEFAULT_LIMIT}, or with --json all.",
 )
 

@@ -47,7 +47,7 @@ def enqueue(
 
     With --app, the job's name and arguments are checked first.
     """
-    if delay is not None and moment:
+    if delay is not None and moment is not None:
         raise click.UsageError("Give --in or --at, not both.")
     known = {name: one.queue or "" for name, one in app.jobs.items()} or app.run(read_published_jobs())
     if known and job not in known:
@@ -58,10 +58,10 @@ def enqueue(
             )
         click.echo(printable(f"Warning: no worker has published a job named {job!r}{hint}."), err=True)
 
-    sender = app.job_named(job, queue or known.get(job) or None).using(id=id)
+    sender = app.job_named(job, (known.get(job) or None) if queue is None else queue).using(id=id)
     typed_args, typed_kwargs = read_arguments(arguments)
     args, kwargs = args + typed_args, kwargs | typed_kwargs
-    if moment:
+    if moment is not None:
         job_id = sender.enqueue_at(read_moment(app, moment), *args, **kwargs)
     elif delay is not None:
         job_id = sender.enqueue_in(delay, *args, **kwargs)

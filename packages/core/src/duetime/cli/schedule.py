@@ -130,7 +130,7 @@ def backfill(
     yes: bool,
 ) -> None:
     """Queue the due times in a range that did not run, each with its original time."""
-    texts = [text for text in (start, *bounds, end) if text]
+    texts = [text for text in (start, *bounds, end) if text is not None]
     if not 1 <= len(texts) <= 2 or (end and len(texts) == 1):
         raise click.UsageError("Give the start of the range, and its end unless that is now.")
     first, last = (read_moment(app, text) for text in [*texts, "now"][:2])
