@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
@@ -207,3 +208,27 @@ def test_a_worker_for_all_queues_copes_with_thousands(app, redis):
     with Worker(app, "*"):
         wait_for(lambda: ran, 10)
     assert app.queues.size("tenant:1") == 1
+
+
+def test_a_coroutine_that_swallows_its_timeout_is_given_up_and_replaced(app, redis, gate):
+    ended = threading.Event()
+
+    @app.job(timeout="50ms", retry=None)
+    async def stubborn():
+        while not gate.is_set():
+            with suppress(asyncio.CancelledError):
+                await asyncio.sleep(0.01)
+        ended.set()
+
+    @app.job
+    async def opener():
+        gate.set()
+
+    stubborn.enqueue()
+    with Worker(app, concurrency=1, grace=1):
+        [failure] = wait_for(lambda: list(app.failed.find()), 15)
+        opener.enqueue()
+        assert ended.wait(30)
+    assert "JobTimeout" in failure.error
+    assert app.failed.discard_all() == 1
+    assert leftover_keys(redis) == []

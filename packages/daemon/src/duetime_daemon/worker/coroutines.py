@@ -10,7 +10,7 @@ from typing import Any
 
 from duetime.running import timeout
 from duetime.storage.work import Outcome
-from duetime_daemon.worker.pool import Held, Pool
+from duetime_daemon.worker.pool import Abandoned, Held, Pool
 
 
 class EventLoop:
@@ -50,6 +50,9 @@ class CoroutinePool(Pool):
         self._loop = loop
         self._free_lanes = list(self._lanes)
         self._tasks: dict[int, asyncio.Task[None]] = {}  # the loop itself holds tasks only weakly
+        # By slot. Whoever removes a job from here, its task or `abandon`, settles it.
+        self._timed: dict[bytes, tuple[int, asyncio.Timeout, Held]] = {}
+        self._abandoned: set[asyncio.Task[None]] = set()
         self._unstarted = 0
         self._closed = False
         self._is_blocked = False
@@ -66,8 +69,24 @@ class CoroutinePool(Pool):
             self._loop.call_soon_threadsafe(self._unblock)
         return taken
 
+    def abandon(self, lane: int) -> Held | None:
+        """Give up on a job that outlived its cancellation, and free its lane."""
+        for slot, (its_lane, limit, held) in self._timed.copy().items():
+            if its_lane == lane and limit.expired() and self._timed.pop(slot, None):
+                self._board.clear(lane)
+                self.load -= 1
+                self._loop.call_soon_threadsafe(self._take_lane_back, lane)
+                return held
+        return None
+
     def close(self) -> None:
         self._closed = True
+
+    def _take_lane_back(self, lane: int) -> None:
+        self._abandoned.add(task := self._tasks.pop(lane))
+        task.add_done_callback(self._abandoned.discard)
+        self._free_lanes.append(lane)
+        self._add_tasks()
 
     def _start(self, count: int) -> None:
         self._loop.call_soon_threadsafe(self._add_tasks)
@@ -92,7 +111,10 @@ class CoroutinePool(Pool):
         except IndexError:
             pass
         else:
-            self._finish(held, await self._run(held, lane))
+            try:
+                self._finish(held, await self._run(held, lane))
+            except Abandoned:
+                return
         self._free_lanes.append(lane)
         self._add_tasks()
 
@@ -108,7 +130,7 @@ class CoroutinePool(Pool):
                 held, await self._call_timed(held, lane, definition.timeout_ms / 1000), started
             )
         except BaseException as error:
-            if self._closed:  # cancelled at the end of the grace period: it will be handed back
+            if self._closed or isinstance(error, Abandoned):  # it will be, or was, handed back
                 raise
             return await self._app.aio.run(self._raised(held, error, started))
 
@@ -116,6 +138,7 @@ class CoroutinePool(Pool):
         slot, _, job, definition, *_ = held
         self._board.post(lane, seconds, slot)
         limit = asyncio.timeout(seconds)
+        self._timed[slot] = lane, limit, held
         try:
             async with limit:
                 result = await self._running.call_async(job, definition)
@@ -124,6 +147,8 @@ class CoroutinePool(Pool):
                 raise timeout(definition).with_traceback((error.__cause__ or error).__traceback__) from None
             raise
         finally:
+            if not self._timed.pop(slot, None):
+                raise Abandoned
             self._board.clear(lane)
         if limit.expired():  # it caught its cancellation
             raise timeout(definition)

@@ -192,10 +192,8 @@ class Dispatcher:
             self._threads.interrupt(lane)
         stuck = self._board.late(by_s=STUCK_AFTER_S)
         if not self._can_exit:
-            for held in filter(None, map(self._threads.abandon, stuck)):
-                log.error(
-                    "A job is stuck past its timeout: its thread is given up", extra=held[2].log_fields()
-                )
+            for held in filter(None, [pool.abandon(lane) for pool in self._pools for lane in stuck]):
+                log.error("A job is stuck past its timeout: it is given up", extra=held[2].log_fields())
                 marked = payload.rewritten(held[1], {"verdict": "timeout"})
                 self._claims.outcomes.append((held[0], Outcome("hand_back", body=marked)))
             return 0

@@ -21,6 +21,10 @@ STALE_S = 0.04  # a job that has waited this long is handed back, for an idle th
 Held = tuple[bytes, bytes, JobRecord, "Job[..., Any] | None", float, int]
 
 
+class Abandoned(BaseException):
+    """Ends a thread or task that came back after it had been given up."""
+
+
 class Pool:
     """The dispatcher's thread calls the public methods; the pool's own calls the rest."""
 
@@ -69,6 +73,10 @@ class Pool:
         except IndexError:
             self.load -= len(taken)
         return taken
+
+    def abandon(self, lane: int) -> Held | None:
+        """Give up the stuck job in a lane, if the lane is this pool's."""
+        raise NotImplementedError
 
     def _start(self, count: int) -> None:
         raise NotImplementedError

@@ -8,15 +8,11 @@ from typing import Any
 
 from duetime.running import timeout
 from duetime.storage.work import Outcome
-from duetime_daemon.worker.pool import Held, Pool
+from duetime_daemon.worker.pool import Abandoned, Held, Pool
 
 
 class _Interrupt(BaseException):
     """Raised in a job's thread at its timeout. `except Exception` does not catch it."""
-
-
-class _Abandoned(BaseException):
-    """Ends a thread that came back after it had been given up."""
 
 
 def _raise_in(thread: int, error: type[BaseException] | None) -> None:
@@ -77,7 +73,7 @@ class ThreadPool(Pool):
                 continue
             try:
                 self._finish(held, self._context.copy().run(self._run, held, lane))
-            except _Abandoned:
+            except Abandoned:
                 return
 
     def _run(self, held: Held, lane: int) -> Outcome | None:
@@ -89,7 +85,7 @@ class ThreadPool(Pool):
             if definition is None or definition.timeout_ms is None:
                 return self._returned(held, self._running.call(job, definition), started)
             return self._returned(held, self._call_timed(held, lane, definition.timeout_ms / 1000), started)
-        except _Abandoned:
+        except Abandoned:
             raise
         except BaseException as error:
             return self._app.run(self._raised(held, error, started))
@@ -112,7 +108,7 @@ class ThreadPool(Pool):
             self._interrupted.remove(slot)
             if ours[0] in self._abandoned:
                 self._abandoned.remove(ours[0])
-                raise _Abandoned
+                raise Abandoned
             raise timeout(definition).with_traceback(error.__traceback__ if error else None)
         if error:
             raise error
