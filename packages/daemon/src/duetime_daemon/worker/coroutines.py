@@ -72,7 +72,7 @@ class CoroutinePool(Pool):
     def abandon(self, lane: int) -> Held | None:
         """Give up on a job that outlived its cancellation, and free its lane."""
         for slot, (its_lane, limit, held) in self._timed.copy().items():
-            if its_lane == lane and limit.expired() and self._timed.pop(slot, None):
+            if its_lane == lane and limit.expired() and self._timed.pop(slot, None) is not None:
                 self._board.clear(lane)
                 self.load -= 1
                 self._loop.call_soon_threadsafe(self._take_lane_back, lane)
