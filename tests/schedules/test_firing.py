@@ -305,3 +305,15 @@ def test_a_corrupt_entry_costs_no_other_its_run_stops_no_worker_and_is_mended_by
     fire_all(app)
     assert {job["args"][0] for job in queued(redis)} == {"a", "b", "c"}
     assert app.run(read_health(None)).totals.broken_entries == []
+
+
+def test_a_failed_run_that_is_retried_by_hand_counts_as_under_way(app, redis):
+    app.job(name="job", retry=None)(lambda: 1 / 0).schedule("job", every="1h", overlap=False)
+    id = app.schedules.queue_now("job")
+    Worker(app, burst=True).run()
+    assert app.failed.retry(id)
+    for _ in range(2):
+        age(redis, "job", "1h")
+        fire_all(app)
+        redis.delete("duetime:queue:default")
+    assert rows(app) == [("queued", 1), ("overlapping", 1), ("queued", 1)]
