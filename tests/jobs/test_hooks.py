@@ -142,6 +142,17 @@ def test_the_apps_hooks_do_not_take_another_apps_jobs(app, bare, job, events):
     assert events == ["before_schedule", "after_schedule"]
 
 
+def test_jobs_whose_hooks_are_gone_can_be_released(app, bare, redis):
+    app.before_enqueue(lambda job: True)
+    for number in range(150):
+        app.job_named("Legacy").enqueue_at(PAST, number)
+    Daemon(bare).run_once()
+    assert bare.queues.forget_hooks("Legacy") == 150
+    bare.job_named("Legacy").enqueue(150)
+    assert [job["args"] for job in queued(redis)] == [[number] for number in range(151)]
+    assert leftover_keys(redis) == ["queue:default"]
+
+
 def test_on_failure_runs_once_when_a_job_fails_for_good(app, events):
     job = app.job(name="job", retry=Backoff(attempts=3, min_delay=0))(lambda: 1 / 0)
     job.on_failure(lambda job, error: events.append((job.retries, type(error))))

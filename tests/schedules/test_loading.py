@@ -38,14 +38,18 @@ def test_changing_a_timing_fires_nothing_from_the_past(app, redis, change):
     assert queued(redis) == []
 
 
-def test_a_due_time_that_a_change_of_timing_overtakes_is_recorded(app, redis):
+@pytest.mark.parametrize("a_daemon_saw_it", [True, False])
+def test_due_times_that_a_change_of_timing_overtakes_are_counted(app, redis, a_daemon_saw_it):
     app.schedules.set("job", HOURLY)
-    fire_all(app)
-    age(redis, "job", "90m")
-    app.schedules.set("job", {"every": "2h"})
-    assert [(row.outcome, row.reason) for row in app.schedules.history("job")] == [
-        ("missed", "the timing changed first")
-    ]
+    if a_daemon_saw_it:
+        fire_all(app)
+    age(redis, "job", "3h30m")
+    anchor = app.schedules.get("job").anchor
+    for every in ("2h", "3h"):
+        app.schedules.set("job", {"every": every})
+    [row] = app.schedules.history("job")
+    assert (row.outcome, row.count, row.reason) == ("missed", 3, "the timing changed first")
+    assert (row.due_ms - anchor, row.through_ms - anchor) == (3_600_000, 3 * 3_600_000)
 
 
 def test_editing_anything_else_keeps_the_phase(app, redis):
@@ -162,6 +166,19 @@ def test_an_entry_moves_between_the_file_and_code_without_losing_its_phase(app, 
     app.entries.clear()
     with Daemon(app):
         assert names(app) == []
+
+
+def test_entries_in_code_stay_while_a_daemon_that_declares_them_lives(app, url, monkeypatch):
+    monkeypatch.setattr(daemon, "_TIDY_S", 0.01)
+    app.job(name="job", every="1h")(print)
+    namesake = Duetime(url)
+    namesake.module = app.module
+    with Daemon(app) as first, Daemon(namesake) as second:
+        second.schedule.tidy()
+        assert names(app) == ["job"]
+        first.stop()
+        wait_for(lambda: names(app) == [])
+    namesake.close()
 
 
 def test_an_entry_that_does_not_persist_goes_once_all_daemons_have_restarted(app, monkeypatch):

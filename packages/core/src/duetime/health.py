@@ -59,7 +59,10 @@ class Health:
                 f"Queues with jobs and no worker: {listed([queue.name for queue in self.unserved])}."
             )
         if waiting := [hooks.name for hooks in self.hook_queues if (hooks.oldest_wait_ms or 0) > MAX_LAG_MS]:
-            found.append(f"Jobs wait for a worker or daemon that has their hooks: {listed(waiting)}.")
+            found.append(
+                f"Jobs wait for a worker or daemon that has their hooks: {listed(waiting)}. "
+                "If the hooks are gone, run `duetime queue forget-hooks JOB`."
+            )
         if warning := eviction_warning(self.totals):
             found.append(warning)
         return found

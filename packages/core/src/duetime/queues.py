@@ -4,7 +4,7 @@ from collections import Counter
 
 from duetime.drivers import Api, Driver, operation
 from duetime.names import check_name
-from duetime.storage.lists import Queue, read_lists, set_paused
+from duetime.storage.lists import Queue, forget_hooks, read_lists, set_paused
 from duetime.storage.scripts import Steps
 
 
@@ -29,6 +29,11 @@ class Queues(Api[Driver]):
     @operation
     def resume(self, name: str) -> Steps[bool]:
         return set_paused(check_name("queue", name), False)
+
+    @operation
+    def forget_hooks(self, job: str) -> Steps[int]:
+        """For a job whose queueing hooks no code has any more: queue those that wait, and return how many."""
+        return forget_hooks(check_name("job's name", job))
 
     def _sizes(self) -> Steps[dict[str, int]]:
         sizes = Counter[str]()

@@ -181,6 +181,7 @@ class Daemon:
         return _polled(wait)
 
     def _tidy(self) -> float:
+        self.schedule.tidy()
         if not self.is_leader:
             return _TIDY_S
         started = [daemon.started_ms for daemon in self.app.run(processes.read_fleet()).daemons]

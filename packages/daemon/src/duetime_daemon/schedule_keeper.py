@@ -27,6 +27,7 @@ class ScheduleKeeper:
     def __init__(self, app: Duetime, schedule: ScheduleSource | None, source: str, process: Process) -> None:
         self._app, self._given, self._source, self._process = app, schedule, source, process
         self._schedule: Schedule | None = None
+        self._owes_removal = False
         self.path = os.path.abspath(schedule) if isinstance(schedule, str | os.PathLike) else None
 
     def load_first(self, patience_s: float) -> None:
@@ -47,6 +48,17 @@ class ScheduleKeeper:
         """Store again what was last loaded, not what the file may since have become."""
         self._store(self._schedule, trusted=True)
 
+    def tidy(self) -> None:
+        """Remove the entries that our code no longer declares, once no live daemon's does."""
+        if self._owes_removal and not self._code_is_in_use():
+            log_changes(self._app.run(loading.load(self._app, None, self._source, declared=[])))
+            self._owes_removal = False
+
+    def _code_is_in_use(self) -> bool:
+        """By an older release during a deploy, or by another application whose module has the same name."""
+        code = loading.code_source(self._app, self._source)
+        return any(code in daemon.sources for daemon in self._app.run(processes.read_fleet()).daemons)
+
     def _read(self) -> "Schedule | None":
         if self._given is None:
             return None
@@ -63,7 +75,9 @@ class ScheduleKeeper:
         declared = loading.declared_entries(app) if app.entries else []
         entries = [*(schedule.entries if schedule else ()), *declared]
         self._mark_hooked(entries)
-        changes = app.run(loading.load(app, schedule, self._source, declared=declared, trusted=trusted))
+        self._owes_removal = not declared and self._code_is_in_use()
+        replacing = None if self._owes_removal else declared
+        changes = app.run(loading.load(app, schedule, self._source, declared=replacing, trusted=trusted))
         self._schedule = schedule
         self._process.path, self._process.digest = self.path, schedule.digest if schedule else None
         self._process.sources = [loading.file_source(self._source)] if schedule else []

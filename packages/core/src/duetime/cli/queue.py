@@ -39,6 +39,14 @@ def resume(app: Duetime, name: str) -> None:
     say(f"Resumed {name}." if app.queues.resume(name) else f"{name} was not paused.")
 
 
+@queue.command("forget-hooks")
+@click.argument("job")
+@app_options
+def forget_hooks(app: Duetime, job: str) -> None:
+    """Stop a job from waiting for queueing hooks that no code has any more."""
+    say(f"Queued {app.queues.forget_hooks(job)} jobs that waited.")
+
+
 def print_queues(queues: list[Queue]) -> None:
     if not queues:
         return say("No job has been queued yet.")

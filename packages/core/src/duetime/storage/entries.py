@@ -71,7 +71,6 @@ class StoredEntry(msgspec.Struct):
     succeeded_ms: int
     horizon: int  # history may lack due times up to here
     history: list[Run]  # as many rows as were asked for, newest first
-    definition: bytes
     version: tuple[str, str]  # what a firing must find unchanged
     backfills: int
 
@@ -167,9 +166,19 @@ def store(
 ) -> Steps[Changes | Refusal]:
     """Store (source, entry) pairs, and remove all other entries of the `replaced` sources."""
     rows = [_row(source, entry) for source, entry in entries]
-    load = {"entries": rows, "replaced": replaced, "guarded": guarded, "live": live, "reset": reset}
-    reply = yield Call("store_entries", [msgspec.json.encode(load)], awaits_replicas=not replaced)
-    report = msgspec.json.decode(reply)
+    load: dict[str, Any] = {
+        "entries": rows,
+        "replaced": replaced,
+        "guarded": guarded,
+        "live": live,
+        "reset": reset,
+    }
+    while True:
+        reply = yield Call("store_entries", [msgspec.json.encode(load)], awaits_replicas=not replaced)
+        report = msgspec.json.decode(reply)
+        if "uncounted" not in report:
+            break
+        load["unfired"] = yield from _count_unfired(report["uncounted"])
     if "added" not in report:
         return Refusal(report.get("owned", {}), report.get("unrelated"))
     return Changes(**{change: sorted(names) for change, names in report.items()})
@@ -212,6 +221,17 @@ def run_text(
     return (before.decode(), after.decode()), match
 
 
+def _count_unfired(names: list[str]) -> Steps[dict[str, tuple[str, int, int, int]]]:
+    unfired = {}
+    for start in range(0, len(names), PAGE):
+        for stored in (yield from read_named(names[start : start + PAGE])):
+            times, span = stored.due_times, (stored.cursor, stored.read_ms)
+            if times and (count := times.count(*span)):
+                [first], [last] = times.upcoming(stored.cursor, 1), times.newest(*span, 1)
+                unfired[stored.name] = stored.version[1], first, last, count
+    return unfired
+
+
 def _row(source: str, entry: Entry) -> dict[str, Any]:
     row = {
         "name": entry.name,
@@ -250,7 +270,7 @@ def _stored(now: int, row: list[Any]) -> StoredEntry:
     succeeded, succeeded_at, horizon, backfills, published_queue, name, history = row[8:]
     stored = StoredEntry(
         name.decode(errors="replace"), source.decode(errors="replace"), None, None, bool(paused), "default",
-        now, now, now, now, 0, 0, now, [], definition,
+        now, now, now, now, 0, 0, now, [],
         (revision.decode(errors="replace"), cursor.decode(errors="replace")), 0,
     )  # fmt: skip
     try:

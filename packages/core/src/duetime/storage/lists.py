@@ -27,3 +27,11 @@ def read_lists(kind: Kind) -> Steps[list[Queue]]:
 
 def set_paused(queue: str, paused: bool) -> Steps[bool]:
     return bool((yield Call("pause_queue", [queue, int(paused)])))
+
+
+def forget_hooks(job: str) -> Steps[int]:
+    released, taken = 0, True
+    while taken:
+        taken, jobs = yield Call("forget_hooks", [job])
+        released += jobs
+    return released

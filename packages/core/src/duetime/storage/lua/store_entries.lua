@@ -1,9 +1,11 @@
 #!lua flags=allow-oom
 -- Stores entries, and removes the others of the sources being replaced. All or nothing.
 -- ARGV: JSON of {entries, replaced (sources), guarded (sources that must keep a name in common),
---       live (sources of live daemons), reset}
--- Returns: JSON of {owned: name -> source} or {unrelated: source}, else of {added, removed, retimed, edited}
+--       live (sources of live daemons), reset, and on a second try unfired: name -> [cursor, first, last, count]}
+-- Returns: JSON of {owned: name -> source}, {unrelated: source} or {uncounted: names}, having changed
+--          nothing; else of {added, removed, retimed, edited}
 --include entries
+--include counts
 local load = cjson.decode(ARGV[1])
 local function set_of(items)
   local set = {}
@@ -24,13 +26,23 @@ local FIELDS = {'source', 'definition', 'timing', 'zone', 'zone_given', 'cursor'
   'anchor', 'quiet_until', 'revision', 'rows', 'horizon', 'succeeded', 'succeeded_at', 'backfills'}
 local any_broken = redis.call('EXISTS', entries_broken) == 1
 
-local stored, owned, kept_sources = {}, {}, {}
+local function zone_for(entry, old)
+  return (entry.zone_given or old[5] ~= '0') and entry.zone or old[4] -- else the first machine's zone stays
+end
+
+local function changes_timing(entry, old)
+  return load.reset or old[3] ~= entry.timing or (entry.follows_zone and zone_for(entry, old) ~= old[4])
+end
+
+local stored, owned, kept_sources, uncounted = {}, {}, {}, {}
 for _, entry in ipairs(load.entries) do
   local old = redis.pcall('HMGET', keys.entry .. entry.name, unpack(FIELDS))
   stored[entry.name] = old
   if old[1] then
     kept_sources[old[1]] = true
     if not may_take(old[1], entry.source) then owned[entry.name] = old[1] end
+    -- Only the caller can count the due times of the old timing that no daemon has dealt with.
+    if changes_timing(entry, old) and (tonumber(old[7]) or 0) <= now then uncounted[#uncounted + 1] = entry.name end
   end
 end
 if next(owned) then return cjson.encode({owned = owned}) end
@@ -39,14 +51,20 @@ for _, source in ipairs(load.guarded) do
     return cjson.encode({unrelated = source})
   end
 end
+if #uncounted > 0 and not load.unfired then return cjson.encode({uncounted = uncounted}) end
 
 local report = {added = {}, removed = {}, retimed = {}, edited = {}}
 local function note(change, name) report[change][name] = true end
 
 local function restart_timing(name, cursor, next_due)
   local key = keys.entry .. name
-  if next_due and tonumber(next_due) <= now then
-    add_row(name, {tonumber(next_due), now, 1, 'missed', 'scheduled', '', 0, 0, 'the timing changed first'})
+  local read_cursor, first, last, count = unpack(load.unfired and load.unfired[name] or {})
+  if read_cursor ~= cursor then -- a due time came, or a daemon did, in the moment since they were counted
+    first, last, count = tonumber(next_due), tonumber(next_due), 1
+  end
+  if first and first <= now then
+    add_row(name, {first, last, count, 'missed', 'scheduled', '', 0, 0, 'the timing changed first'})
+    count_outcome('missed', count)
   end
   local start = digits(math.max(now, tonumber(cursor) or 0))
   redis.call('HSET', key, 'anchor', start, 'cursor', start, 'quiet_until', start)
@@ -82,10 +100,10 @@ end
 local function store(entry)
   local name, key, old = entry.name, keys.entry .. entry.name, stored[entry.name]
   local was_broken = mend(name, old)
-  local source, definition, timing, zone, zone_given, cursor, next_due, removed_at, anchor, quiet = unpack(old)
-  if entry.zone_given or zone_given ~= '0' then zone = entry.zone end -- else the first machine's zone stays
-  local retimed = load.reset or timing ~= entry.timing or (entry.follows_zone and zone ~= old[4])
-    or not (cursor and anchor and quiet) or (removed_at and now - removed_at > REMEMBER_MS)
+  local source, definition, _, _, _, cursor, next_due, removed_at, anchor, quiet = unpack(old)
+  local zone = zone_for(entry, old)
+  local retimed = changes_timing(entry, old) or not (cursor and anchor and quiet)
+    or (removed_at and now - removed_at > REMEMBER_MS)
   if entry.persist then redis.call('ZREM', entries_transient, name) else redis.call('ZADD', entries_transient, '+inf', name) end
   if source == entry.source and definition == entry.definition and zone == old[4] and not (retimed or was_broken) then
     if not entry.persist then changed(name) end
