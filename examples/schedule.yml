@@ -29,5 +29,4 @@ month_end_report:
   cron: "0 18 L * *"
   class: sales_report
   args: {region: all}
-  env: production
   description: Closes the month

@@ -91,7 +91,7 @@ def test_backfill_needs_a_yes_only_past_the_history(app, cli, redis):
     age(redis, "job", "3h30m")
     fire_all(app)
     recent, old = ((datetime.now(UTC) - timedelta(hours=hours)).isoformat() for hours in (3, 5))
-    assert "3 due times of job did not run" in cli("schedule", "backfill", "job", recent, "--dry-run").stdout
+    assert "3 due times with no run" in cli("schedule", "backfill", "job", recent, "--dry-run").stdout
     assert "--yes" in cli("schedule", "backfill", "job", old).stderr
     assert queued(redis) == []
     assert "Queued 3 runs" in cli("schedule", "backfill", "job", recent).stdout

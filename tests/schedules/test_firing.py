@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from duetime import Backoff, Duetime, UnknownEntry, current_job
+from duetime import Backoff, Duetime, InvalidArguments, UnknownEntry, current_job
 from duetime.firing import plan
 from duetime.health import read_health
 from duetime.storage import entries
@@ -206,14 +206,16 @@ def test_the_queue_is_the_entrys_else_the_jobs_else_the_files(app):
 def test_queue_now_merges_parameters_over_args(app, redis):
     parameters = {"region": {"default": "eu"}, "note": {"description": "Optional"}}
     app.schedules.set("job", {"never": True, "args": {"region": "all", "days": 1}, "parameters": parameters})
-    ids = [app.schedules.queue_now("job"), app.schedules.queue_now("job", region="us", note="", name="x")]
+    ids = [app.schedules.queue_now("job"), app.schedules.queue_now("job", region="us", note="", days=2)]
     assert [job["args"] for job in queued(redis)] == [
         [{"region": "eu", "days": 1}],
-        [{"region": "us", "days": 1, "note": "", "name": "x"}],
+        [{"region": "us", "days": 2, "note": ""}],
     ]
     assert [(row.id, row.kind) for row in app.schedules.history("job")] == [
         (id, "manual") for id in ids[::-1]
     ]
+    with pytest.raises(InvalidArguments, match="did you mean 'region'"):
+        app.schedules.queue_now("job", regoin="us")
     for method in ("queue_now", "pause", "history", "next_runs"):
         with pytest.raises(UnknownEntry, match="'missing'"):
             getattr(app.schedules, method)("missing")

@@ -216,9 +216,10 @@ def test_a_signal_reloads_the_file_unless_it_is_wrong(app, spawn, write, number)
     output = process.wait_for_output("stays as it was")
     assert "schedule.yml:1:" in output and "schedule.yml:2:" in output and "rails_env" in output
     assert names(app) == ["one"]
+    assert "refused to reload" in wait_for(lambda: app.run(read_health(None)).problems)[0]
     write("two: {every: 1h}")
     process.send(number)
-    wait_for(lambda: names(app) == ["two"])
+    wait_for(lambda: names(app) == ["two"] and not app.run(read_health(None)).problems)
 
 
 def test_a_missing_file_or_a_duplicate_name_stops_the_daemon_at_once(cli, write):

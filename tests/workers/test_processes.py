@@ -253,3 +253,23 @@ def test_replacing_processes_does_not_raise_the_number_of_jobs_at_once(app, spaw
     assert spawn("worker", "--app", "jobs", "--burst", "--threads", threads, "--max-jobs", "1").wait(60) == 0
     assert jobs.notes.count(-1) == 4 * threads
     assert max(accumulate(jobs.notes)) <= threads
+
+
+def test_what_a_job_prints_logs_and_raises_can_be_read_at_once(app, spawn, tmp_path):
+    Application(
+        tmp_path,
+        """
+        import logging
+
+        @app.job(retry=None)
+        def talk():
+            print("printed")
+            logging.warning("logged")
+            raise ValueError
+        """,
+    )
+    id = app.job_named("talk").enqueue()
+    worker = spawn("worker", "--app", "jobs", env={"PYTHONUNBUFFERED": None})
+    wait_for(app.failed.count)
+    assert "printed" in worker.output and f"logged job_id={id}" in worker.output
+    assert "jobs.py" in app.failed.get(id).traceback.splitlines()[1]

@@ -63,6 +63,8 @@ class Health:
                 f"Jobs wait for a worker or daemon that has their hooks: {listed(waiting)}. "
                 "If the hooks are gone, run `duetime queue forget-hooks JOB`."
             )
+        for refusal in sorted({daemon.refusal for daemon in self.fleet.daemons if daemon.refusal}):
+            found.append(f"A daemon refused to reload its schedule, and could not restart with it: {refusal}")
         if warning := eviction_warning(self.totals):
             found.append(warning)
         return found

@@ -1,6 +1,7 @@
 """What may name a job, a queue, an entry or an id."""
 
 import re
+from collections.abc import Iterable
 
 from duetime.errors import InvalidValue
 
@@ -22,3 +23,14 @@ def check_name(kind: str, name: object) -> str:
 def listed(names: list[str], most: int = 5) -> str:
     more = len(names) - most
     return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """Text to put after a name that is not known. It is empty if none is close."""
+    from difflib import get_close_matches
+
+    return "".join(f" (did you mean {close!r}?)" for close in get_close_matches(name, list(known), 1))

@@ -5,15 +5,15 @@ import traceback
 from collections.abc import Callable
 from contextlib import AsyncExitStack, ExitStack
 from contextvars import ContextVar
-from difflib import get_close_matches
 from inspect import isawaitable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import Raw
 
 from duetime.arguments import encode_arguments
 from duetime.drivers import wait_for
 from duetime.errors import JobTimeout, UnknownJob, WorkerDied
+from duetime.names import did_you_mean
 from duetime.record import JobRecord
 from duetime.retrying import INHERIT, Again, Backoff, Fail, Inherit, Retry
 from duetime.storage import payload
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("duetime.worker")
 running_job: ContextVar[JobRecord | None] = ContextVar("running_job", default=None)
+E = TypeVar("E", bound=BaseException)
+_OUR_PACKAGES = ("duetime", "duetime_daemon", "importlib")
 _MAX_REASON, _MAX_TRACEBACK = 300, 20_000
 
 
@@ -98,7 +100,7 @@ class Running:
         return Outcome("again", result.when, payload.body_of(payload.rewritten(stored, changes)), note)
 
     def raised(self, job: JobRecord, stored: bytes, error: BaseException, took_s: float) -> Steps[Outcome]:
-        definition = self.definition(job)
+        definition, error = self.definition(job), without_our_frames(error)
         if definition is None:  # the worker that knows it may be a deploy away
             backoff = self._retry or Backoff()
         else:
@@ -152,9 +154,7 @@ class Running:
                 else timeout(definition)
             )
         if definition is None or definition.function is None or definition.signature is None:
-            similar = "".join(
-                f" (did you mean {name!r}?)" for name in get_close_matches(job.name, self._app.jobs, 1)
-            )
+            similar = did_you_mean(job.name, self._app.jobs)
             raise UnknownJob(
                 f"this worker has no job named {job.name!r}{similar}: check its --app and its version"
             )
@@ -187,6 +187,14 @@ def failed(job: JobRecord, stored: bytes, error: BaseException, note: dict[str, 
         trace = f"{trace[: _MAX_TRACEBACK // 2]}\n[…]\n{trace[-_MAX_TRACEBACK // 2 :]}"
     details = {"id": job.id, "queue": job.queue, "reason": describe_error(error), "traceback": trace}
     return Outcome("fail", body=stored, note=note | details)
+
+
+def without_our_frames(error: E) -> E:
+    """Start a traceback at the application's own code."""
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_globals.get("__name__", "").partition(".")[0] in _OUR_PACKAGES:
+        trace = trace.tb_next
+    return error.with_traceback(trace)
 
 
 def describe_error(error: BaseException) -> str:

@@ -9,9 +9,9 @@ from duetime import loading
 from duetime.backfill import Gaps, find_gaps
 from duetime.drivers import Api, Driver, operation
 from duetime.entry import Entry
-from duetime.errors import InvalidValue, UnknownEntry
+from duetime.errors import InvalidArguments, InvalidValue, UnknownEntry
 from duetime.firing import plan
-from duetime.names import check_name
+from duetime.names import check_name, did_you_mean
 from duetime.sending import Options
 from duetime.storage import entries, processes
 from duetime.storage.entries import API_SOURCE, HISTORY_ROWS, Changes, Run, StoredEntry
@@ -136,6 +136,12 @@ class Schedules(Api[Driver]):
         stored, entry = yield from self._usable(name)
         defaults = {key: one.default for key, one in entry.parameters.items() if one.default is not None}
         kwargs = entry.kwargs | defaults | parameters
+        for key in parameters if entry.parameters else ():
+            if key not in entry.parameters and key not in entry.kwargs:
+                raise InvalidArguments(
+                    f"{name!r} has no parameter {key!r}{did_you_mean(key, entry.parameters)}: "
+                    f"it has {', '.join(entry.parameters)}"
+                )
         if parameters.keys() - entry.parameters.keys() and (job := self._app.jobs.get(entry.job)):
             job.check_arguments(entry.args, kwargs)
         yield from _publish_hooks(self._app, [entry])

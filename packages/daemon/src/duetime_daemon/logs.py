@@ -9,6 +9,7 @@ from logging.handlers import WatchedFileHandler
 from typing import TYPE_CHECKING, Literal
 
 from duetime.errors import InvalidValue
+from duetime.running import running_job
 
 if TYPE_CHECKING:
     from structlog.typing import EventDict, Processor
@@ -61,7 +62,8 @@ def _collect_fields(_logger: object, _method: str, event: "EventDict") -> "Event
         "pid": record.process,
         "message": event["event"],
     }
-    for name, value in vars(record).items():
+    job = running_job.get()  # so that a job's own lines say which job they are from
+    for name, value in ((job.log_fields() if job else {}) | vars(record)).items():
         if name not in RECORD_ATTRIBUTES and value is not None:
             safe_name = re.sub(r"[^\w.]", "_", str(name))
             fields[f"extra_{safe_name}" if safe_name in OWN_FIELDS else safe_name] = value

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from duetime import Duetime
+from duetime.names import counted
 from duetime.storage import payload, processes, work
 from duetime.storage.work import Outcome
 
@@ -43,7 +44,7 @@ def recover_lapsed(app: Duetime, process_ids: list[str]) -> None:
     for process_id in process_ids:
         # It may have come back since its lease was read.
         if count := recover(app, process_id, max_deaths=MAX_UNWITNESSED_DEATHS, if_lapsed=True):
-            log.warning("A worker's lease ran out: its %d jobs are queued again", count)
+            log.warning("A worker's lease ran out. Queued again: %s", counted(count, "job"))
 
 
 def _marked(slot: bytes, stored: bytes, marks: dict[str, Any], max_deaths: int | None, held: int) -> bytes:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from duetime import Duetime, loading
 from duetime.entry import CatchUp, Entry
-from duetime.names import listed
+from duetime.names import counted, listed
 from duetime.schedules import ScheduleSource
 from duetime.storage import processes
 from duetime.storage.entries import Changes
@@ -67,7 +67,9 @@ class ScheduleKeeper:
 
         schedule = read_schedule(self._given, env=self._app.env, tz=self._app.tz, catch_up=self.catch_up)
         for problem in unfit_entries(schedule, self._app)[:_NAMES_LOGGED] if self._app.jobs else ():
-            log.warning("%s", problem)
+            log.warning(
+                "%s (loaded all the same%s)", problem, "; new code needs a restart" * bool(self._schedule)
+            )
         return schedule
 
     def _store(self, schedule: "Schedule | None", trusted: bool) -> None:
@@ -84,7 +86,7 @@ class ScheduleKeeper:
         self._process.sources += [loading.code_source(app, self._source)] if declared else []
 
         if entries:
-            log.info("Loaded %d schedule entries", len(entries))
+            log.info("Loaded %s", counted(len(entries), "schedule entry", "schedule entries"))
         elif schedule:
             log.warning("The schedule is empty: %s has no entries", schedule.path or "it")
         if skipped := [entry.name for entry in entries if not entry.runs_in(app.env)]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
-from duetime import DuetimeError
+from duetime import DuetimeError, StorageError
 from duetime_daemon import signals, systemd
 from duetime_daemon.alarm import Alarm
 from duetime_daemon.daemon import Daemon
@@ -47,7 +47,10 @@ def _reload(daemon: Daemon) -> None:
     systemd.reloading()
     try:
         daemon.schedule.reload()
+        daemon.process.refusal = None
     except DuetimeError as error:
+        if not isinstance(error, StorageError):
+            daemon.process.refusal = str(error).partition("\n")[0]
         for problem in getattr(error, "problems", [error]):
             log.error("%s", problem)
         log.error("The schedule was not reloaded, and stays as it was")

@@ -7,8 +7,18 @@ from typing import Any
 import click
 
 from duetime import Duetime, DuetimeError
-from duetime.cli.options import Command, app_options, json_option, read_arguments, read_moment
-from duetime.cli.output import job_json, print_json, print_table, say, show_arguments, show_time
+from duetime.cli.options import (
+    Command,
+    app_options,
+    confirm,
+    json_option,
+    read_arguments,
+    read_moment,
+    yes_option,
+)
+from duetime.cli.output import job_json, print_json, print_table, say, show_arguments, show_time, warn
+from duetime.names import counted, did_you_mean
+from duetime.storage.processes import read_published_jobs
 
 DEFAULT_LIMIT = 100
 limit_option = click.option(
@@ -92,15 +102,31 @@ def _change_command(verb: str, done: str, summary: str) -> None:
     @click.argument("ids", nargs=-1)
     @_filter_options
     @click.option("--all", "everything", is_flag=True, help="Every delayed job.")
+    @yes_option
     @app_options
-    def change(app: Duetime, ids: tuple[str, ...], everything: bool, **given: Any) -> None:
+    def change(app: Duetime, ids: tuple[str, ...], everything: bool, yes: bool, **given: Any) -> None:
         filters = _filters(app, **given)
         if [bool(ids), bool(filters), everything].count(True) != 1:
             raise click.UsageError("Give ids, or filters, or --all.")
         if ids:
             each_id(ids, getattr(app.delayed, verb), done, "delayed")
-        else:
-            say(f"{done} {getattr(app.delayed, f'{verb}_matching')(**filters)}.")
+            return
+
+        def question() -> str:
+            count = sum(1 for _ in app.delayed.find(**filters)) if filters else app.delayed.count()
+            return f"{verb.title()} {counted(count, 'delayed job')}?"
+
+        confirm(question, yes)
+        changed = getattr(app.delayed, f"{verb}_matching")(**filters)
+        say(f"{done} {changed}.")
+        if (
+            not changed
+            and "job" in filters
+            and filters["job"] not in (known := app.run(read_published_jobs()))
+        ):
+            warn(
+                f"no worker has published a job named {filters['job']!r}{did_you_mean(filters['job'], known)}"
+            )
 
 
 _change_command("cancel", "Cancelled", "Remove delayed jobs")

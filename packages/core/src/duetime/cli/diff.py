@@ -20,7 +20,7 @@ _SIGNS = {"added": "+", "removed": "-", "retimed": "~", "edited": "*"}
 @json_option
 @app_options
 def diff(app: Duetime, file: str, source: str, as_json: bool) -> None:
-    """Show what loading a schedule file would add, remove and re-time. It changes nothing."""
+    """Show what loading a schedule file would change."""
     schedule, stored = read_schedule(file, env=app.env, tz=app.tz), app.schedules.all()
     changes = compare(schedule, source, stored)
     if as_json:

@@ -1,6 +1,6 @@
 """`duetime enqueue`."""
 
-from difflib import get_close_matches
+from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -8,7 +8,8 @@ import msgspec
 
 from duetime import Duetime, DuetimeError
 from duetime.cli.options import DurationType, app_given, app_options, read_arguments, read_moment
-from duetime.cli.output import printable, say
+from duetime.cli.output import say, show_time, warn
+from duetime.names import did_you_mean
 from duetime.storage.processes import read_published_jobs
 
 
@@ -51,18 +52,21 @@ def enqueue(
         raise click.UsageError("Give --in or --at, not both.")
     known = {name: one.queue or "" for name, one in app.jobs.items()} or app.run(read_published_jobs())
     if known and job not in known:
-        hint = "".join(f" (did you mean {name!r}?)" for name in get_close_matches(job, known, 1))
+        hint = did_you_mean(job, known)
         if app_given() and not queue:
             raise DuetimeError(
                 f"the app has no job named {job!r}{hint}: for one defined elsewhere, give --queue"
             )
-        click.echo(printable(f"Warning: no worker has published a job named {job!r}{hint}."), err=True)
+        warn(f"no worker has published a job named {job!r}{hint}")
 
     sender = app.job_named(job, (known.get(job) or None) if queue is None else queue).using(id=id)
     typed_args, typed_kwargs = read_arguments(arguments)
     args, kwargs = args + typed_args, kwargs | typed_kwargs
     if moment is not None:
-        job_id = sender.enqueue_at(read_moment(app, moment), *args, **kwargs)
+        due = read_moment(app, moment)
+        if (datetime.now(UTC) - due).total_seconds() > 1:
+            warn(f"{show_time(due, app.tz)} has passed, so the job is due at once")
+        job_id = sender.enqueue_at(due, *args, **kwargs)
     elif delay is not None:
         job_id = sender.enqueue_in(delay, *args, **kwargs)
     else:

@@ -7,8 +7,9 @@ import click
 
 from duetime import Duetime
 from duetime.cli.delayed import each_id, limit_option, most_shown
-from duetime.cli.options import app_options, json_option
+from duetime.cli.options import app_options, confirm, json_option, yes_option
 from duetime.cli.output import job_json, print_json, print_table, say, show_arguments, show_time
+from duetime.names import counted
 from duetime.storage.failures import Failure
 
 
@@ -57,13 +58,15 @@ def _change_command(verb: str, done: str, summary: str) -> None:
     @failed.command(verb, help=summary)
     @click.argument("ids", nargs=-1)
     @click.option("--all", "everything", is_flag=True, help="Every failed job.")
+    @yes_option
     @app_options
-    def change(app: Duetime, ids: tuple[str, ...], everything: bool) -> None:
+    def change(app: Duetime, ids: tuple[str, ...], everything: bool, yes: bool) -> None:
         if bool(ids) == everything:
             raise click.UsageError("Give ids, or --all.")
         if ids:
             each_id(ids, getattr(app.failed, verb), done, "failed")
         else:
+            confirm(lambda: f"{verb.title()} {counted(app.failed.count(), 'failed job')}?", yes)
             say(f"{done} {getattr(app.failed, f'{verb}_all')()}.")
 
 

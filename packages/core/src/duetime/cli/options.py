@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from datetime import datetime
 from importlib import import_module
@@ -15,6 +16,7 @@ from click.core import ParameterSource
 from duetime.app import Duetime
 from duetime.errors import InvalidValue
 from duetime.loading import DEFAULT_SOURCE
+from duetime.running import without_our_frames
 from duetime.timing.durations import duration_ms
 from duetime.timing.moments import parse_moment
 
@@ -23,6 +25,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 source_option = click.option(
     "--source", default=DEFAULT_SOURCE, show_default=True, help="Whose entries the schedule file replaces."
 )
+yes_option = click.option("--yes", is_flag=True, help="In a terminal, do not ask first.")
 SCHEDULE_VARIABLES = ["DUETIME_SCHEDULE", "SIMPLE_SCHEDULER_CONFIG"]
 schedule_option = click.option(
     "--schedule", metavar="FILE", envvar=SCHEDULE_VARIABLES, help="The schedule file."
@@ -85,14 +88,17 @@ def load_app(path: str) -> Duetime:
         raise _bad_app(f"{path!r} is not a module's name: write it like shop.jobs or shop.jobs:app")
     try:
         module = import_module(module_name)
-    except ModuleNotFoundError as error:
-        if not f"{module_name}.".startswith(f"{error.name}."):
-            raise  # one of the application's own imports: its traceback says which
-        raise _bad_app(f"there is no module {module_name!r} in {os.getcwd()} or on Python's path") from None
     except Exception as error:
-        if type(error).__name__ != "AppRegistryNotReady":  # by name, as Django may not be installed
-            raise
-        raise _bad_app(f"{module_name} needs Django set up first: use --app duetime.django") from error
+        if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(f"{error.name}."):
+            raise _bad_app(
+                f"there is no module {module_name!r} in {os.getcwd()} or on Python's path"
+            ) from None
+        if type(error).__name__ == "AppRegistryNotReady":  # by name, as Django may not be installed
+            raise _bad_app(f"{module_name} needs Django set up first: use --app duetime.django") from error
+        if without_our_frames(error).__traceback__ is None and isinstance(error, InvalidValue):
+            raise  # about a setting, not a line of the application's code
+        traceback.print_exception(error)
+        raise click.ClickException(f"importing {module_name}, which --app names, failed as above.") from None
     apps = {name: value for name, value in vars(module).items() if isinstance(value, Duetime)}
     if attribute:
         found = getattr(module, attribute.removesuffix("()"), None)
@@ -108,6 +114,12 @@ def load_app(path: str) -> Duetime:
     raise _bad_app(
         f"{path!r} does not name one Duetime app: " + (f"use {choices}" if apps else "the module has none")
     )
+
+
+def confirm(question: Callable[[], str], yes: bool) -> None:
+    """Ask a person at a terminal before a change to many jobs. A script is not asked."""
+    if not yes and sys.stdin.isatty():
+        click.confirm(question(), abort=True)
 
 
 def read_moment(app: Duetime, text: str) -> datetime:

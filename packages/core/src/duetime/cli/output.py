@@ -22,6 +22,10 @@ def say(text: str) -> None:
     click.echo(printable(text))
 
 
+def warn(text: str) -> None:
+    click.echo(printable(f"Warning: {text}."), err=True)
+
+
 def print_json(value: Any) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(value)))
 
@@ -35,11 +39,19 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     cells = [["\n".join(map(printable, str(cell).split("\n"))) for cell in row] for row in rows]
     console = Console(markup=False, emoji=False, highlight=False)
     if console.is_terminal and len(cells) <= 500:
-        table = Table(*(Column(header, overflow="fold") for header in headers), box=None, pad_edge=False)
-        for row in cells:
-            table.add_row(*row)
-        console.print(table)
-        return
+        # An id or a name is never broken, so that it can be copied.
+        least = [
+            max(map(cell_len, " ".join(column).split()), default=0)
+            for column in zip(headers, *cells, strict=True)
+        ]
+        if sum(least) + 2 * len(least) <= console.width:
+            columns = (Column(header, min_width=width) for header, width in zip(headers, least, strict=True))
+            table = Table(*columns, box=None, pad_edge=False)
+            for row in cells:
+                table.add_row(*row)
+            with console.capture() as capture:
+                console.print(table, crop=False)
+            return click.echo(capture.get(), nl=False)
     # Laid out here, as rich takes seconds over thousands of rows.
     lines = [list(headers)]
     for row in cells:
@@ -49,7 +61,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     padded = (
         [cell + " " * (w - cell_len(cell)) for cell, w in zip(line, widths, strict=True)] for line in lines
     )
-    click.echo("\n".join("  ".join(line).rstrip() for line in padded))
+    return click.echo("\n".join("  ".join(line).rstrip() for line in padded))
 
 
 def show_time(moment: datetime | None, zone: str | None = None) -> str:

@@ -11,12 +11,14 @@ from duetime.cli.diff import print_changes
 from duetime.cli.options import (
     SCHEDULE_VARIABLES,
     app_options,
+    confirm,
     json_option,
     read_arguments,
     read_moment,
     source_option,
 )
 from duetime.cli.output import print_json, print_table, say, show_time
+from duetime.names import counted
 from duetime.storage.entries import Run, StoredEntry
 from duetime.storage.processes import read_fleet
 from duetime.timing.describe import describe, expression
@@ -52,6 +54,8 @@ def list_entries(app: Duetime, prefix: str, as_json: bool) -> None:
     entries, env = app.schedules.all(prefix), leader.env if leader else app.env
     if as_json:
         print_json([_entry_json(stored, env) for stored in entries])
+    elif prefix and not entries:
+        say(f"No entry's name starts with {prefix!r}.")
     else:
         print_entries(entries, env)
 
@@ -105,9 +109,8 @@ def history(app: Duetime, name: str, count: int | None, as_json: bool) -> None:
     if as_json:
         print_json([_run_json(row) for row in rows])
     elif rows:
-        print_table(
-            ["Due", "Outcome", "Late", "Took", "Id", "Note"], [_run_cells(row, app.tz) for row in rows]
-        )
+        zone = _zone_of(app, name)
+        print_table(["Due", "Outcome", "Late", "Took", "Id", "Note"], [_run_cells(row, zone) for row in rows])
     else:
         say(f"{name} has had no due time yet.")
 
@@ -129,29 +132,34 @@ def backfill(
     dry_run: bool,
     yes: bool,
 ) -> None:
-    """Queue the due times in a range that did not run, each with its original time."""
+    """Queue the due times in a range that did not run, each with its original time.
+
+    A moment with no offset is read in --tz, else this machine's zone. A bare date is the start of that day.
+    """
     texts = [text for text in (start, *bounds, end) if text is not None]
     if not 1 <= len(texts) <= 2 or (end and len(texts) == 1):
         raise click.UsageError("Give the start of the range, and its end unless that is now.")
     first, last = (read_moment(app, text) for text in [*texts, "now"][:2])
     gaps = app.schedules.gaps(name, first, last)
-    unknown = set(gaps.unknown)
+    unknown, zone = set(gaps.unknown), _zone_of(app, name)
     for due in gaps.times:
         say(
-            show_time(to_datetime(due), app.tz)
-            + ("  older than the history: it may have run" * (due in unknown))
+            show_time(to_datetime(due), zone) + "  older than the history: it may have run" * (due in unknown)
         )
     if dry_run or not gaps.times:
-        return say(f"{len(gaps.times)} due times of {name} did not run.")
-    if not yes and sys.stdin.isatty():
-        click.confirm(f"Queue these {len(gaps.times)} runs?", abort=True)
-    elif not yes and unknown:
+        return say(f"{name} has {counted(len(gaps.times), 'due time')} with no run in its history.")
+    if unknown and not yes and not sys.stdin.isatty():
         raise DuetimeError(
             f"{len(unknown)} of these times may have run: to queue them all the same, add --yes"
         )
-    return say(
-        f"Queued {len(app.schedules.backfill(name, first, last, force=bool(unknown)))} runs of {name}."
-    )
+    confirm(lambda: f"Queue {counted(len(gaps.times), 'run')}?", yes)
+    queued = app.schedules.backfill(name, first, last, force=bool(unknown))
+    return say(f"Queued {counted(len(queued), 'run')} of {name}.")
+
+
+def _zone_of(app: Duetime, name: str) -> str | None:
+    stored = app.schedules.get(name)
+    return stored.entry.tz if stored and stored.entry else app.tz
 
 
 def print_entries(entries: list[StoredEntry], env: str | None) -> None:

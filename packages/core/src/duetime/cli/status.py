@@ -9,6 +9,7 @@ from duetime.cli.options import app_options, json_option
 from duetime.cli.output import print_json, say
 from duetime.cli.queue import print_queues
 from duetime.health import Health, read_health
+from duetime.names import counted
 from duetime.storage.processes import Process
 from duetime.timing.durations import format_duration
 
@@ -53,15 +54,18 @@ def _health_json(health: Health) -> dict[str, Any]:
 
 def _print(app: Duetime, health: Health) -> None:
     fleet, totals = health.fleet, health.totals
-    workers = [f"{_place(w)} on {', '.join(w.queues)}, holding {w.held}" for w in fleet.workers]
+    workers = [
+        f"{_place(w)} on {', '.join(w.queues)}, holding {counted(w.held, 'job')}" for w in fleet.workers
+    ]
     outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(totals.outcomes.items()))
+    entries = counted(totals.entries, "entry", "entries")
     facts = {
         "Redis": [f"{app.client.address.label}, namespace {app.namespace}"],
         "Leader": [_place(fleet.leader)] if fleet.leader else [],
         "Daemons": [_place(daemon) + f", env {daemon.env}" * bool(daemon.env) for daemon in fleet.daemons],
         "Workers": workers,
         "Lag": [format_duration(health.lag_ms)],
-        "Stored": [f"{totals.entries:,} entries, {totals.delayed:,} delayed jobs, {totals.failed:,} failed"],
+        "Stored": [f"{entries}, {counted(totals.delayed, 'delayed job')}, {totals.failed:,} failed"],
         "Outcomes": [outcomes] if outcomes else [],
     }
     for label, lines in facts.items():

@@ -32,7 +32,8 @@ def address_of_url(url: str) -> Address:
         # Neither the URL nor the parser's message is shown, as either may hold a password.
         raise InvalidValue(
             f"the Redis URL is not valid: it starts with {_SCHEMES}, as in redis://localhost:6379/0; "
-            "options must be redis-py's, and characters such as / # ? @ in a password are percent-encoded"
+            "the port and database are numbers, options must be redis-py's, "
+            "and characters such as / # ? @ in a password are percent-encoded"
         ) from None
 
 

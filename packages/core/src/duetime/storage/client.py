@@ -22,7 +22,7 @@ _WRONG_SERVER = (
 )  # fmt: skip
 _SIGNS_OF_A_CLUSTER = ("MOVED ", "same slot", "non local key")
 # What a caller waits on replicas for. Everything else is at worst done again after a failover.
-_CALLERS_WRITES = ("store_", "change_", "debounce", "send_", "queue_", "retry_", "pause_", "remove_")
+_CALLERS_WRITES = ("store_", "change_", "debounce", "queue_", "retry_", "pause_", "remove_")
 
 
 class _NotDone(Unavailable):

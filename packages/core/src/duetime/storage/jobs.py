@@ -55,10 +55,6 @@ class JobStore:
         id, when, body, handling = draft
         yield Call("store_jobs", (*handling, when, body), (id,))
 
-    def send(self, draft: Draft) -> Steps[None]:
-        """Queue a job through whatever hooks it has elsewhere."""
-        yield Call("send_job", [draft[2]], [draft[0]])
-
     def debounce(self, draft: Draft, matches: Sequence[bytes], queue: str | None) -> Steps[str]:
         id, when, body, (_, hooked) = draft
         cursors, moved = _cursors(matches), b""

@@ -24,6 +24,7 @@ class Process(msgspec.Struct, kw_only=True, omit_defaults=True):
     sources: list[str] = []  # those that a daemon loaded
     path: str | None = None  # its schedule file
     digest: str | None = None
+    refusal: str | None = None  # why its last reload changed nothing
     waits_for: str | None = None  # the Ruby scheduler whose lock a stand-in wants
     held: int = 0  # filled in when read
 

@@ -16,6 +16,7 @@ from setproctitle import setproctitle
 
 from duetime import Duetime, DuetimeError, Unavailable
 from duetime.cli.options import app_given, app_options, schedule_option, source_option
+from duetime.storage.processes import read_fleet
 from duetime_daemon.commands.log_options import log_options
 from duetime_daemon.daemon import Daemon
 from duetime_daemon.local_server import LocalServer
@@ -42,10 +43,10 @@ _GRACE_S = 5
 @log_options
 @app_options
 def dev(app: Duetime, schedule: str | None, source: str, port: int | None, private: bool) -> None:
-    """Run a daemon, a worker and the dashboard together, for development.
+    """Run a daemon, a worker and the dashboard together.
 
     With no URL set and no Redis at the default one, it starts a server with its data in .duetime/.
-    The schedule file is reloaded whenever it is saved.
+    The schedule file is reloaded whenever it is saved; new code needs a restart.
     """
     setproctitle("duetime dev")  # the command line may hold a password
     if log.isEnabledFor(logging.INFO):
@@ -57,8 +58,13 @@ def dev(app: Duetime, schedule: str | None, source: str, port: int | None, priva
             server = stack.enter_context(LocalServer(folder, port=None if private else _if_free(6379)))
             app.configure(url=server.url)
             os.environ["DUETIME_URL"] = server.url
-            click.echo(f"Redis: {server.url}")
-        app.delayed.count()  # fails here, before anything else starts, if Redis cannot be used
+        fleet = app.run(read_fleet())  # fails here, before anything else starts, if Redis cannot be used
+        click.echo(f"Redis: {app.client.address.label}")
+        if fleet.workers:
+            log.warning(
+                "Another worker uses this Redis and namespace, and the two will take each other's jobs. "
+                "If it is another application's, set DUETIME_NAMESPACE for this one."
+            )
         stack.enter_context(_dashboard(app, port))
         if app_given():
             Worker(

@@ -23,7 +23,7 @@ _CAUSES_SHOWN = 20
 @click.option("--dry-run", is_flag=True, help="Say what would be moved, and change nothing.")
 @resque_options
 def import_resque(app: Duetime, dry_run: bool, default_queue: str | None, lock_prefix: str | None) -> None:
-    """Move resque-scheduler's delayed jobs and stored entries into Duetime, for good.
+    """Move resque-scheduler's jobs and entries into Duetime.
 
     Ruby code can no longer cancel or change them. It is safe to interrupt this, and to run it again.
     Exits 1 if anything has to stay in Ruby's keys.

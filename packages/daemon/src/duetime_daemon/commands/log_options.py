@@ -1,7 +1,9 @@
 """The logging options that every long-running command takes."""
 
 import functools
+import io
 import logging
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, get_args
 
@@ -38,6 +40,8 @@ def log_options(command: Callable[..., Result]) -> Callable[..., Result]:
             configure_logging(format=log_format, file=log_file, level=_level(quiet, verbose))
         except InvalidValue as error:
             raise click.BadParameter(str(error), param_hint="--log-file") from error
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(line_buffering=True)  # or a killed process loses what its jobs printed
         return command(*args, **kwargs)
 
     return with_logging

@@ -104,7 +104,7 @@ def resque_scheduler(
     default_queue: str | None,
     lock_prefix: str | None,
 ) -> None:
-    """Stand in for Ruby's resque-scheduler, beside unchanged Resque applications and workers.
+    """Stand in for Ruby's resque-scheduler.
 
     INT, TERM and QUIT stop it, USR1 logs the schedule, and USR2 reloads it.
     """

@@ -9,7 +9,7 @@ from typing import Self
 
 from duetime import Backoff, Duetime, InvalidValue
 from duetime.loading import DEFAULT_SOURCE
-from duetime.names import check_name
+from duetime.names import check_name, counted
 from duetime.retrying import INHERIT, Inherit, check_retry
 from duetime.schedules import ScheduleSource
 from duetime.sending import DEFAULT_QUEUE
@@ -127,5 +127,5 @@ class Worker:
         app = self._app
         own = [DEFAULT_QUEUE, *(job.queue for job in app.jobs.values() if job.queue), *app.forwards]
         settings = Settings(list(dict.fromkeys(self._queues or own)), bool(self._queues), *self._limits)
-        log.info("Worker for %d jobs, on the queues %s", len(app.jobs), ", ".join(settings.queues))
+        log.info("Worker for %s; queues: %s", counted(len(app.jobs), "job"), ", ".join(settings.queues))
         return Supervisor(app, settings, self._processes, self._daemon)

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from duetime import Duetime, DuetimeError
+from duetime.names import counted
 from duetime.storage import work
 from duetime.storage.lists import read_lists
 from duetime_daemon import signals
@@ -201,12 +202,15 @@ class Supervisor:
         recover(self._app, hooks.id)
         if died:
             log.error(
-                "Process %d died (status %s): its %d jobs are queued again", child.handle.pid, status, count
+                "Process %d died (status %s). Queued again: %s",
+                child.handle.pid,
+                status,
+                counted(count, "job"),
             )
         elif marks:
             log.error("Ended process %d, as a job in it was stuck past its timeout", child.handle.pid)
         elif count:
-            log.warning("Handed back %d jobs that had not finished", count)
+            log.warning("Handed back %s that had not finished", counted(count, "job"))
         if count and self._settings.burst:
             self._wanted = self._wanted or 1
             for other in self._children:

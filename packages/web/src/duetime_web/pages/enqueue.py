@@ -7,8 +7,7 @@ from werkzeug import Response
 
 from duetime import InvalidArguments, InvalidValue
 from duetime.names import check_name
-from duetime.sending import DEFAULT_QUEUE, Dispatch, Options
-from duetime.storage.jobs import NOW
+from duetime.sending import DEFAULT_QUEUE
 from duetime.storage.processes import read_published_jobs
 from duetime.timing.moments import to_datetime
 from duetime_web import replies, typed, visit
@@ -48,10 +47,5 @@ def _enqueue(own_queues: dict[str, str]) -> Response:
 
 
 def _send(name: str, queue: str, due: int | None, args: list[Any], kwargs: dict[str, Any]) -> str | None:
-    app = visit.app()
-    if name in app.jobs:  # its code is here, to check the arguments and run the hooks
-        job = app.jobs[name].using(queue=queue)
-        return job.enqueue_at(to_datetime(due), *args, **kwargs) if due else job.enqueue(*args, **kwargs)
-    draft = Dispatch(app, name, None, Options(own_queue=queue)).draft(due or NOW, args, kwargs)
-    visit.run(app.store.add_one(draft) if due else app.store.send(draft))
-    return draft[0]
+    job = visit.app().job_named(name, queue)
+    return job.enqueue_at(to_datetime(due), *args, **kwargs) if due else job.enqueue(*args, **kwargs)
