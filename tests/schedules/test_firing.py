@@ -10,6 +10,7 @@ from duetime.storage import entries
 from duetime.storage.entries import HISTORY_ROWS
 from duetime.timing.durations import HOUR
 from duetime_daemon import Daemon, Worker
+from duetime_daemon.scheduler import Scheduler
 from support import wait_for
 from support.inspection import queued, server_time
 from support.time_travel import age, fire_all, read_at
@@ -102,6 +103,29 @@ def test_a_stale_plan_fires_nothing(app, redis):
     [stored], _ = app.run(entries.read_due())
     app.schedules.pause("job")
     assert app.run(entries.fire([plan(stored, None)])) == []
+
+
+def test_entries_planned_ahead_fire_once_on_time_and_heed_later_changes(app, redis):
+    due = int(server_time(redis).timestamp()) + 3
+    app.schedules.load({f"e{n}": {"every": "1h", "first_at": due, "args": n} for n in range(350)})
+    scheduler = Scheduler(app)
+    while scheduler.fire_due() == 0:
+        pass
+    app.schedules.pause("e1")
+    app.schedules.remove("e2")
+    app.schedules.set("added", {"every": "1h", "first_at": due, "args": 2})
+
+    def done():
+        scheduler.fire_due()
+        count = app.queues.size("default")
+        assert not count or server_time(redis).timestamp() >= due
+        return count >= 349 and rows(app, "e1")
+
+    assert wait_for(done) == [("paused", 1)]
+    assert sorted((job["at"], job["args"]) for job in queued(redis)) == [
+        (due * 1000, [n]) for n in range(350) if n != 1
+    ]
+    assert [job["class"] for job in queued(redis) if job["args"] == [2]] == ["added"]
 
 
 def test_a_pause_survives_a_deploy_and_ends_with_no_burst(app, redis):

@@ -2,7 +2,7 @@
 
 from duetime.storage import entries
 from duetime.timing.durations import duration_ms
-from duetime_daemon.scheduler import fire_due
+from duetime_daemon.scheduler import Scheduler
 
 TIMES = ("anchor", "cursor", "quiet_until", "horizon", "next")
 
@@ -18,7 +18,8 @@ def age(redis, name, duration):
 
 
 def fire_all(app):
-    while fire_due(app) == 0:
+    scheduler = Scheduler(app)
+    while scheduler.fire_due() == 0:
         pass
 
 

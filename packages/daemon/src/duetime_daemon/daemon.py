@@ -19,7 +19,7 @@ from duetime_daemon.hook_runner import HookRunner
 from duetime_daemon.outage import RETRY_AFTER_S, Outage
 from duetime_daemon.recovery import recover
 from duetime_daemon.schedule_keeper import ScheduleKeeper
-from duetime_daemon.scheduler import fire_due
+from duetime_daemon.scheduler import Scheduler
 
 log = logging.getLogger("duetime.daemon")
 
@@ -58,6 +58,7 @@ class Daemon:
         }
         self._hooks_process = Process.here("helper")
         self._heartbeat = Heartbeat(app, log, LEASE_MS, lambda: self.schedule.restore())
+        self._scheduler = Scheduler(app)
         self._alarm = Alarm[str]()
         self._loaded = self._stopping = False
         self._thread: threading.Thread | None = None
@@ -100,7 +101,7 @@ class Daemon:
     def run_once(self) -> None:
         """Do what is due and return. It needs no lock: cursors alone keep a due time from firing twice."""
         self.load(once=True)
-        while fire_due(self.app) == 0:
+        while self._scheduler.fire_due() == 0:
             pass
         while self._move() == 0:
             pass
@@ -172,7 +173,7 @@ class Daemon:
         return min(wait or RENEW_S, RENEW_S)
 
     def _fire(self) -> float | None:
-        return _polled(fire_due(self.app)) if self.is_leader else None
+        return _polled(self._scheduler.fire_due()) if self.is_leader else None
 
     def _move(self) -> float | None:
         moved, wait = self.app.run(jobs.move_due())

@@ -11,7 +11,8 @@ from duetime_daemon.alarm import Alarm
 from duetime_daemon.daemon import Daemon
 
 log = logging.getLogger("duetime.daemon")
-_CHECK_S = 0.25
+_CHECK_S = 1
+_WATCH_S = 0.25
 
 
 def serve(
@@ -27,7 +28,7 @@ def serve(
     with signals.handled_by(alarm.ring), daemon:
         systemd.ready("Running")
         while goes_on():
-            caught = set(alarm.sleep(_CHECK_S))
+            caught = set(alarm.sleep(_WATCH_S if watch else _CHECK_S))
             if caught & set(signals.STOP):
                 break
             # An editor may save in several writes, so the file must first have stood still.

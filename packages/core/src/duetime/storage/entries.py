@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 HISTORY_ROWS = 1100  # as in history.lua
 PAGE = 200
+DUE_PAGE = 100
 API_SOURCE = "api"  # the others are "file:<source>" and "code:<source>:<module>"
 
 
@@ -116,6 +117,14 @@ class Firing(NamedTuple):
     overlap: bool = True
 
 
+class Coming(NamedTuple):
+    """The next due time of any entry."""
+
+    due: int
+    wait_s: float
+    entries: int
+
+
 class Changes(msgspec.Struct):
     """The names of the entries that a load changed."""
 
@@ -145,14 +154,18 @@ def read_maybe_overdue(skip: int, count: int = PAGE) -> Steps[list[StoredEntry]]
     return (yield from _read(0, "expected", skip, count))[0]
 
 
-def read_due() -> Steps[tuple[list[StoredEntry], float | None]]:
-    """Some entries that need a daemon's attention now, and the seconds until another will."""
-    return _read(0, "due", PAGE)
+def read_due() -> Steps[tuple[list[StoredEntry], Coming | None]]:
+    """Some entries that need a daemon's attention now, and when others will."""
+    return _read(0, "due", DUE_PAGE)
 
 
-def fire(firings: Sequence[Firing]) -> Steps[list[bytes]]:
+def read_coming(due: int, skip: int) -> Steps[list[StoredEntry]]:
+    return (yield from _read(0, "coming", due, skip, DUE_PAGE))[0]
+
+
+def fire(firings: Sequence[Firing], not_before: int = 0) -> Steps[list[bytes]]:
     """Return the ids of the runs queued."""
-    queued: list[bytes] = yield Call("fire_entries", [msgspec.json.encode(firings)])
+    queued: list[bytes] = yield Call("fire_entries", [msgspec.json.encode(firings), not_before])
     return queued
 
 
@@ -248,10 +261,10 @@ def _row(source: str, entry: Entry) -> dict[str, Any]:
     return row | {"expect": entry.expect_within_ms} if entry.expect_within_ms is not None else row
 
 
-def _read(history: int, *which: Argument) -> Steps[tuple[list[StoredEntry], float | None]]:
-    now_us, rows, next_look = yield Call("read_entries", [history, *which])
-    wait = None if next_look is None else (int(next_look) * 1000 - now_us) / 1e6
-    return [_stored(now_us // 1000, row) for row in rows], wait
+def _read(history: int, *which: Argument) -> Steps[tuple[list[StoredEntry], Coming | None]]:
+    now_us, rows, due, sharing = yield Call("read_entries", [history, *which])
+    coming = Coming(int(due), (int(due) * 1000 - now_us) / 1e6, sharing) if due else None
+    return [_stored(now_us // 1000, row) for row in rows], coming
 
 
 _decode_run = msgspec.json.Decoder(Run).decode

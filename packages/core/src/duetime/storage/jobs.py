@@ -12,7 +12,7 @@ from duetime.storage.scripts import Argument, Call, Steps
 Verb = Literal["cancel", "promote", "reschedule"]
 NOW = b""  # the `when` of a job that goes straight to its queue
 When = int | bytes
-_JOBS_PER_CALL = 400
+_JOBS_PER_CALL = 250
 _PERMANENT_PER_CALL = 100
 _BYTES_PER_CALL = 500_000
 _REF_LENGTH = 28

@@ -48,7 +48,7 @@ class Wakeups:
             link.send(pack_command(("SUBSCRIBE", self._channel)))
             heard_at, pinged = time.monotonic(), False
             while not self._stopped.is_set():
-                if link.has_input(wait_ms=500):
+                if link.has_input(wait_ms=1000):
                     heard_at, pinged = time.monotonic(), False
                     for reply in link.receive_all():
                         if isinstance(reply, list) and reply[0] in (b"message", b"subscribe"):

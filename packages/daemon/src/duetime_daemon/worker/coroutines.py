@@ -8,6 +8,8 @@ from contextlib import suppress
 from contextvars import copy_context
 from typing import Any
 
+import uvloop
+
 from duetime.running import timeout
 from duetime.storage.work import Outcome
 from duetime_daemon.worker.pool import Abandoned, Held, Pool
@@ -17,7 +19,7 @@ class EventLoop:
     """Jobs and `async def` start and stop hooks share it, so that a client made in a hook serves the jobs."""
 
     def __init__(self) -> None:
-        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._runner = asyncio.Runner(loop_factory=uvloop.new_event_loop)
         self.loop = self._runner.get_loop()
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=self._run, name="duetime-loop", daemon=True)

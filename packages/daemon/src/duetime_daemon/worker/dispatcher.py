@@ -22,7 +22,7 @@ from duetime_daemon.worker.threads import ThreadPool
 
 log = logging.getLogger("duetime.worker")
 
-_POLL_S = 0.25  # other programs' jobs come with no wake-up call
+_POLL_S = 0.5  # other programs' jobs come with no wake-up call
 _BUSY_TICK_S = 0.05
 _SET_ASIDE_S = 1
 

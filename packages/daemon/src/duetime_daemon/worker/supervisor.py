@@ -28,8 +28,8 @@ from duetime_daemon.worker.settings import Settings
 
 log = logging.getLogger("duetime.worker")
 
-_TICK_S = 0.1
-_HURRIED_TICK_S = 0.01
+_TICK_S = 0.25
+_HURRIED_TICK_S = 0.02
 _BEAT_S = 1
 _NO_DAEMON_S = 3
 _STOP_HOOKS_S = 3  # allowed after the grace period
@@ -92,6 +92,7 @@ class Supervisor:
                     self._is_ready = True
                     on_ready()
                 hurried = self._is_stopping or not self._is_ready or self._settings.burst
+                hurried = hurried or self._settings.max_jobs is not None
                 for number in self.alarm.sleep(_HURRIED_TICK_S if hurried else _TICK_S):
                     self._on_signal(number)
         finally:

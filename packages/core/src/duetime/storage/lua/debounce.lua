@@ -4,7 +4,6 @@
 -- Returns: the cursors that remain (JSON), and the id of a job that was moved
 --include matches
 --include changes
---include store
 local when, body, hooked = ARGV[3], ARGV[4], ARGV[5]
 if hooked ~= '' then redis.call('SADD', keys.hooked, hooked) end
 
@@ -16,5 +15,5 @@ end
 if change('reschedule', fresh, when) > 0 then
   return {cjson.encode(unfinished), permanent_id_of(fresh[1]) or ref_of(fresh[1])}
 end
-if body ~= '' and next(unfinished) == nil then store_one(when, body) end
+if body ~= '' and next(unfinished) == nil then delay({head_for(when) .. body}) end
 return {cjson.encode(unfinished), ''}

@@ -1,13 +1,14 @@
 #!lua
 -- Deals with entries' due times: for each, if it is still as the daemon read it, queues the runs,
 -- writes the history and advances the cursor. So no due time is dealt with twice, whoever leads.
--- ARGV: JSON list of `Firing` (entries.py)
+-- ARGV: JSON list of `Firing` (entries.py), and the time that they were planned for, if ahead
 -- Returns: the ids of the runs queued
 --include entries
 --include overlap
 --include queues
 --include resque_firing
 local payloads, queued = {}, {}
+if now < tonumber(ARGV[2]) then return queued end
 
 local function set_aside(name)
   redis.call('ZADD', entries_broken, 0, name)

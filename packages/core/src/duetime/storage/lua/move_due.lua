@@ -10,8 +10,8 @@ for i = 1, #members do
   if bytes > MAX_BYTES then
     members[i] = nil
   else
-    payloads[i] = whole(members[i])
-    bytes = bytes + #payloads[i]
+    local payload = whole(members[i])
+    payloads[i], bytes = payload, bytes + #payload
   end
 end
 if #members > 0 then

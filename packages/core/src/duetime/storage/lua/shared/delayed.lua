@@ -6,6 +6,9 @@
 --include payload
 local WAKE_WITHIN_MS = 5000 -- the daemon's own poll finds anything later
 
+-- The start of a new job's payload. `when` is '' for one that goes straight to its queue.
+local function head_for(when) return dated(digits(when == '' and now or moment_of(when)), '') end
+
 local function place_of(payload) return at_of(payload) .. stamp_of(payload) end
 
 local function delay(payloads)
@@ -30,22 +33,30 @@ local function whole(member)
   return #member < PART_BYTES and member or joined(member, keys.due_rest, ref_of(member))
 end
 
--- Forgets all about these members but their place in `due`.
+-- Removes these members from the `alike` hashes that hold them. Returns the matches of the others.
+local function unindex_alike(members, matches)
+  local places, indexed = redis.call('HMGET', keys.due_index, unpack(matches)), {}
+  for i = 1, #members do
+    if places[i] == place_of(members[i]) then
+      indexed[#indexed + 1] = matches[i]
+    else
+      redis.call('HDEL', keys.due_alike .. matches[i], stamp_of(members[i]))
+    end
+  end
+  return indexed
+end
+
+-- Forgets the rest about members that have just left `due`.
 local function unindex(members)
-  local matches, firsts, count = {}, {}, 0
-  for i = 1, #members do matches[i] = match_of(members[i]) end
-  local places = redis.call('HMGET', keys.due_index, unpack(matches))
+  local matches = {}
   for i = 1, #members do
     local member = members[i]
-    if places[i] == place_of(member) then
-      count = count + 1
-      firsts[count] = matches[i]
-    else
-      redis.call('HDEL', keys.due_alike .. matches[i], stamp_of(member))
-    end
+    matches[i] = match_of(member)
     if #member >= PART_BYTES then redis.call('HDEL', keys.due_rest, ref_of(member)) end
   end
-  if count > 0 then redis.call('HDEL', keys.due_index, unpack(firsts)) end
+  local any_alike = redis.call('HLEN', keys.due_index) ~= redis.call('ZCARD', keys.due) + #members
+  if any_alike then matches = unindex_alike(members, matches) end
+  if #matches > 0 then redis.call('HDEL', keys.due_index, unpack(matches)) end
 end
 
 local function undelay(members)

@@ -23,11 +23,16 @@ local function deliver(kind, name, payloads, command)
 end
 
 local function grouped(payloads, escaped_name_of)
-  local groups = {}
+  local groups, name, group, count = {}, nil, nil, 0
   for i = 1, #payloads do
-    local name = escaped_name_of(payloads[i])
-    local group = groups[name]
-    if group then group[#group + 1] = payloads[i] else groups[name] = {payloads[i]} end
+    local payload = payloads[i]
+    local its_name = escaped_name_of(payload)
+    if its_name ~= name then
+      name, group = its_name, groups[its_name] or {}
+      groups[name], count = group, #group
+    end
+    count = count + 1
+    group[count] = payload
   end
   return groups
 end
