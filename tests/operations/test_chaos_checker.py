@@ -6,7 +6,7 @@ import pytest
 
 from chaos.checker import Evidence, check
 from chaos.guards import GUARDS, copy_packages
-from duetime.storage.entries import Run
+from duetime.storage.stored_entry import Run
 
 A, B, DOUBTED, REFUSED, TICK = ((id, 0) for id in ("a", "b", "doubted", "refused", "tick"))
 QUEUED = Run(1000, 1000, 1, "succeeded", "scheduled", "tick")

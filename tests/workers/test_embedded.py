@@ -144,6 +144,15 @@ def test_stopping_finishes_running_jobs_and_hands_back_the_rest(app, redis, gate
     assert leftover_keys(redis) == ["queue:default"]
 
 
+def test_another_thread_can_stop_a_worker_that_runs_in_the_main_one(app, ran):
+    app.on_worker_stop(lambda: ran.append("stopped"))
+    worker = Worker(app)
+    stopper = threading.Thread(target=worker.stop)
+    worker.run(on_ready=stopper.start)
+    stopper.join()
+    assert ran == ["stopped"]
+
+
 def test_start_and_stop_hooks_share_the_jobs_event_loop(app, ran):
     async def note_loop():
         ran.append(asyncio.get_running_loop())

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from duetime.errors import InvalidValue
-from duetime.storage.entries import StoredEntry
+from duetime.storage.stored_entry import StoredEntry
 
 MAX_BACKFILL = 1000
 _RAN = {"queued", "retrying", "succeeded", "failed"}

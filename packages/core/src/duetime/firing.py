@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from duetime.entry import CatchUp
-from duetime.storage.entries import Firing, StoredEntry, run_text
+from duetime.storage.entries import Firing, run_text
 from duetime.storage.payload import run_ref
+from duetime.storage.stored_entry import StoredEntry
 from duetime.timing.durations import MINUTE
 
 if TYPE_CHECKING:

@@ -11,8 +11,9 @@ from duetime.entry import Entry
 from duetime.errors import InvalidArguments, Problem, ScheduleError
 from duetime.names import check_name
 from duetime.storage import entries, processes, resque
-from duetime.storage.entries import Changes, Refusal, StoredEntry
+from duetime.storage.entries import Changes, Refusal
 from duetime.storage.scripts import Steps
+from duetime.storage.stored_entry import StoredEntry
 
 if TYPE_CHECKING:
     from duetime.app import Duetime

@@ -14,8 +14,9 @@ from duetime.firing import plan
 from duetime.names import check_name, did_you_mean
 from duetime.sending import Options
 from duetime.storage import entries, processes
-from duetime.storage.entries import API_SOURCE, HISTORY_ROWS, Changes, Run, StoredEntry
+from duetime.storage.entries import API_SOURCE, HISTORY_ROWS, Changes
 from duetime.storage.scripts import Steps
+from duetime.storage.stored_entry import Run, StoredEntry
 from duetime.timing.durations import Duration
 from duetime.timing.moments import Moment, moment_ms, to_datetime
 

@@ -7,7 +7,8 @@ from collections import deque
 from duetime import Duetime
 from duetime.firing import plan
 from duetime.storage import entries
-from duetime.storage.entries import Coming, Firing, StoredEntry
+from duetime.storage.entries import Coming, Firing
+from duetime.storage.stored_entry import StoredEntry
 from duetime.timing.moments import to_datetime
 
 log = logging.getLogger("duetime.daemon")

@@ -11,6 +11,7 @@ import msgspec
 from markupsafe import Markup, escape
 
 from duetime.loading import describe_source
+from duetime.names import counted
 from duetime.timing.describe import describe, describe_catch_up, expression
 from duetime.timing.durations import DAY, HOUR, MINUTE, SECOND, YEAR, format_duration
 from duetime.timing.moments import END_OF_TIME, moment_ms, to_datetime
@@ -58,7 +59,7 @@ def elapsed(ms: int) -> str:
 
 
 def count(number: int, noun: str = "", plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 or not noun else plural or noun + 's'}".strip()
+    return counted(number, noun, plural) if noun else f"{number:,}"
 
 
 def compact(number: int) -> str:

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from duetime import InvalidValue
 from duetime.storage import entries
-from duetime.storage.entries import StoredEntry
+from duetime.storage.stored_entry import StoredEntry
 from duetime.timing.durations import DAY, MINUTE
 from duetime_web import listing, visit
 from duetime_web.charts import Bar, Chart, slot_edges, slot_labels, slot_name

@@ -19,8 +19,8 @@ from duetime.cli.options import (
 )
 from duetime.cli.output import print_json, print_table, say, show_time
 from duetime.names import counted
-from duetime.storage.entries import Run, StoredEntry
 from duetime.storage.processes import read_fleet
+from duetime.storage.stored_entry import Run, StoredEntry
 from duetime.timing.describe import describe, expression
 from duetime.timing.durations import format_duration
 from duetime.timing.moments import to_datetime

@@ -14,7 +14,7 @@ from duetime.schedule_file import Schedule, parse_entry
 from duetime.schedule_file.document import MAX_PROBLEMS
 from duetime.schedule_file.entries import ENTRY_KEYS, TIMING_KEYS
 from duetime.schedule_file.keys import normal_key
-from duetime.storage.entries import StoredEntry
+from duetime.storage.stored_entry import StoredEntry
 
 log = logging.getLogger("duetime.resque")
 CATCH_UP: CatchUp = "none"

@@ -7,8 +7,9 @@ from duetime import Duetime, loading
 from duetime.entry import Entry
 from duetime.names import check_name
 from duetime.storage import entries, resque, resque_delayed
-from duetime.storage.entries import API_SOURCE, StoredEntry
+from duetime.storage.entries import API_SOURCE
 from duetime.storage.resque_delayed import Place
+from duetime.storage.stored_entry import StoredEntry
 from duetime_daemon.resque.entries import EntryReader, fired_by_ruby
 
 

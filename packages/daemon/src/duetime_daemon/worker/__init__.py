@@ -65,7 +65,7 @@ class Worker:
         if with_daemon:
             daemon = Daemon(app, schedule, source=source)
             self._daemon = Companion(daemon, forked=bool(self._processes), once=burst, watch=watch)
-        self._started: tuple[Supervisor, threading.Thread] | None = None
+        self._running: tuple[Supervisor, threading.Event] | None = None
 
     def run(self, on_ready: Callable[[], None] = lambda: None) -> None:
         """Work until a stop signal or, in a burst, until the queues are empty."""
@@ -81,22 +81,18 @@ class Worker:
 
         supervisor = self._supervisor()
         if threading.current_thread() is not threading.main_thread():
-            self._started = supervisor, threading.current_thread()
-            supervisor.begin()
-            return supervisor.run(on_ready)
+            return self._supervise(supervisor, on_ready)
         with signals.handled_by(on_signal):
-            supervisor.begin()
-            return supervisor.run(ready)
+            return self._supervise(supervisor, ready)
 
     def start(self) -> Self:
         """Return once the worker is taking jobs."""
-        if self._started is None:
+        if self._running is None:
             supervisor, outcome = self._supervisor(), Future[None]()
-            supervisor.begin()
 
             def run() -> None:
                 try:
-                    supervisor.run(lambda: outcome.set_result(None))
+                    self._supervise(supervisor, lambda: outcome.set_result(None))
                 except Exception as error:
                     if outcome.done():
                         raise
@@ -104,24 +100,32 @@ class Worker:
                 if not outcome.done():
                     outcome.set_result(None)
 
-            thread = threading.Thread(target=run, name="duetime-supervisor", daemon=True)
-            thread.start()
+            threading.Thread(target=run, name="duetime-supervisor", daemon=True).start()
             outcome.result()
-            self._started = supervisor, thread
         return self
 
     def stop(self) -> None:
         """Let running jobs finish within the grace period, and hand back the rest."""
-        started, self._started = self._started, None
-        if started:
-            started[0].alarm.ring(signal.SIGTERM)
-            started[1].join()
+        if running := self._running:
+            supervisor, ended = running
+            supervisor.alarm.ring(signal.SIGTERM)
+            ended.wait()
 
     def __enter__(self) -> Self:
         return self.start()
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
+
+    def _supervise(self, supervisor: Supervisor, on_ready: Callable[[], None]) -> None:
+        ended = threading.Event()
+        self._running = supervisor, ended
+        try:
+            supervisor.begin()
+            supervisor.run(on_ready)
+        finally:
+            self._running = None
+            ended.set()
 
     def _supervisor(self) -> Supervisor:
         app = self._app

@@ -9,7 +9,8 @@ from duetime import InvalidArguments, InvalidValue, UnknownEntry
 from duetime.entry import Entry
 from duetime.names import check_name
 from duetime.storage import entries
-from duetime.storage.entries import HISTORY_ROWS, Run, StoredEntry
+from duetime.storage.entries import HISTORY_ROWS
+from duetime.storage.stored_entry import Run, StoredEntry
 from duetime.timing.clock_notes import clock_notes
 from duetime.timing.durations import DAY
 from duetime.timing.moments import to_datetime

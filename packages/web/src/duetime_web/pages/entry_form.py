@@ -8,8 +8,9 @@ from werkzeug import Response
 from duetime import InvalidArguments, InvalidValue, ScheduleError
 from duetime.loading import describe_source
 from duetime.schedule_file import parse_entry
-from duetime.storage.entries import API_SOURCE, StoredEntry
+from duetime.storage.entries import API_SOURCE
 from duetime.storage.processes import read_published_jobs
+from duetime.storage.stored_entry import StoredEntry
 from duetime.timing.clock_notes import clock_notes
 from duetime.timing.due_times import due_times
 from duetime_web import replies, typed, visit

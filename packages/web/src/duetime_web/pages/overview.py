@@ -8,7 +8,7 @@ from werkzeug import Response
 
 from duetime.health import read_health
 from duetime.storage import browsing, entries
-from duetime.storage.entries import StoredEntry
+from duetime.storage.stored_entry import StoredEntry
 from duetime.timing.durations import DAY, HOUR, MINUTE
 from duetime_web import replies, visit
 from duetime_web.charts import Bar, Chart, slot_edges, slot_labels, slot_name

@@ -8,8 +8,8 @@ from werkzeug import Response
 
 from duetime import InvalidValue
 from duetime.storage import browsing, entries
-from duetime.storage.entries import StoredEntry
 from duetime.storage.scripts import Steps
+from duetime.storage.stored_entry import StoredEntry
 from duetime.timing.describe import expression
 from duetime_web import listing, typed, visit
 

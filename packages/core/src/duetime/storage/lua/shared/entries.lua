@@ -32,7 +32,7 @@ local function remove_entry(name)
   return redis.call('ZREM', keys.entries, name)
 end
 
--- The order of these fields is that of `StoredEntry` in entries.py.
+-- The order of these fields is that of `decode_entry` in stored_entry.py.
 local function read_entry(name, history_rows)
   local fields = redis.pcall('HMGET', keys.entry .. name, 'definition', 'source', 'zone', 'revision', 'anchor',
     'cursor', 'quiet_until', 'paused', 'succeeded', 'succeeded_at', 'horizon', 'backfills', 'job')
