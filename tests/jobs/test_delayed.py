@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from duetime import Backoff, InvalidValue
+from duetime import Again, Backoff, InvalidValue, Retry, current_job
 from duetime_daemon import Daemon, Worker
 from support import wait_for
 from support.inspection import leftover_keys, move_all, queued, server_time
@@ -148,6 +148,62 @@ def test_a_search_misses_nothing_while_jobs_come_and_go(app, remind):
 
     assert app.delayed.cancel_matching(where=odd_and_meddling) == 1500
     assert {job.args[0] for job in app.delayed.find(start=LATER)} == {n for n in range(0, 3000, 2) if n % 100}
+
+
+@pytest.mark.parametrize(
+    "result", [Again(at=LATER + DAY), Again(at=LATER + DAY, args=[0]), Retry(at=LATER + DAY)]
+)
+def test_promoting_many_runs_each_once_though_they_come_back_meanwhile(app, redis, result):
+    ran = []
+
+    @app.job
+    def poll(number):
+        ran.append(current_job().id)
+        if isinstance(result, Retry):
+            raise Retry(at=LATER + DAY)
+        return result
+
+    with app.batch():
+        ids = [poll.enqueue_at(LATER, number) for number in range(2100)]
+
+    def after_the_first_page_has_run(job):
+        if job.id == ids[1000]:
+            Worker(app, burst=True).run()
+        return True
+
+    assert app.delayed.promote_matching(where=after_the_first_page_has_run) == 2100
+    Worker(app, burst=True).run()
+    assert sorted(ran) == sorted(ids)
+    app.delayed.clear()
+    assert leftover_keys(redis) == []
+
+
+@pytest.mark.parametrize("change", [lambda job: job.promote(), lambda job: job.debounce_at(PAST)])
+def test_many_identical_jobs_are_each_moved_once_though_they_come_back_meanwhile(
+    app, redis, monkeypatch, change
+):
+    ran, call = [], app.client.call
+
+    @app.job
+    def poll():
+        ran.append(current_job().id)
+        return Again(at=LATER)
+
+    def call_then_work(request):
+        reply = call(request)
+        if request.script in ("change_matches", "debounce"):
+            move_all(app)
+            poll.using(queue="idle").enqueue_at(LATER)  # takes the place in the index that was freed
+            Worker(app, queues="default", burst=True).run()
+        return reply
+
+    with app.batch():
+        ids = [poll.enqueue_at(LATER) for _ in range(1500)]
+    monkeypatch.setattr(app.client, "call", call_then_work)
+    change(poll.using(queue="default"))
+    assert sorted(ran) == sorted(ids)
+    app.delayed.clear()
+    assert leftover_keys(redis) == []
 
 
 def test_a_predicate_does_not_cancel_a_job_that_was_replaced_meanwhile(app, remind):

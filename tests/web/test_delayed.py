@@ -7,6 +7,7 @@ from duetime import Again, Backoff
 from duetime_daemon import Worker
 from duetime_web import create_app
 from support import wait_for
+from support.inspection import leftover_keys
 from web.surfer import Surfer
 
 THEN = datetime(2200, 1, 31, 9, tzinfo=UTC)
@@ -197,6 +198,27 @@ def test_all_that_match_are_counted_and_changed_in_steps(app, surfer, short_step
     surfer.press("Cancel 2,990 jobs")
     surfer.press_through("Continue")
     assert "No job is waiting" in surfer.page.text
+
+
+def test_queueing_all_runs_each_once_though_they_come_back_meanwhile(app, redis, surfer, short_steps):
+    ran = []
+
+    @app.job
+    def poll(n):
+        ran.append(n)
+        return Again(at=THEN + timedelta(days=1))
+
+    delay_many(app, 1100, "poll")
+    surfer.get("/delayed", start="2200-01-01")
+    surfer.press("Queue all that match now")
+    surfer.press("Queue 1,100 jobs now")
+    Worker(app, burst=True).run()
+    assert surfer.press_through("Continue")
+    assert surfer.page.notice == "Queued 1,100 jobs."
+    Worker(app, burst=True).run()
+    assert sorted(ran) == list(range(1100))
+    app.delayed.clear()
+    assert leftover_keys(redis) == []
 
 
 @pytest.mark.parametrize(

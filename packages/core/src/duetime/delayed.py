@@ -11,7 +11,7 @@ from duetime.errors import InvalidValue
 from duetime.names import check_name
 from duetime.record import JobRecord
 from duetime.storage import payload
-from duetime.storage.jobs import Scan, Verb
+from duetime.storage.jobs import Scan, Sweep, Verb, new_sweep_token
 from duetime.storage.scripts import Steps
 from duetime.timing.moments import Moment, moment_ms
 
@@ -85,13 +85,13 @@ class Delayed(Api[Driver]):
             yield [job for job in map(_waiting, found) if selection.accepts(job)]
 
     def _change(self, verb: Verb, selection: "_Selection") -> Steps[int]:
-        store, changed = self._app.store, 0
+        store, changed, token = self._app.store, 0, new_sweep_token()
         cursor: bytes | None = b""
         while cursor is not None:
             cursor, found = yield from store.scan(selection.scan, cursor, whole=selection.needs_arguments)
             if selection.needs_arguments:
                 found = [one for one in found if selection.accepts(_waiting(one))]
-            changed += yield from store.change_found(found, verb)
+            changed += yield from store.change_found(found, verb, Sweep(token, is_last=cursor is None))
         return changed
 
 

@@ -12,7 +12,7 @@ from duetime.record import JobRecord
 from duetime.retrying import Retry
 from duetime.running import Running
 from duetime.storage import payload
-from duetime.storage.jobs import NOW, Draft, JobStore, Scan, Verb, When
+from duetime.storage.jobs import NOW, Draft, JobStore, Scan, Sweep, Verb, When
 from duetime.storage.scripts import Call, Steps
 from duetime.timing.durations import Duration, duration_ms
 from duetime.timing.moments import Moment, moment_ms, to_datetime
@@ -151,7 +151,9 @@ class _MemoryStore(JobStore):
             self._change(id, verb, when)
         return _done(can)
 
-    def change_found(self, payloads: Sequence[bytes], verb: Verb, when: When = NOW) -> Steps[int]:
+    def change_found(
+        self, payloads: Sequence[bytes], verb: Verb, sweep: Sweep, when: When = NOW
+    ) -> Steps[int]:
         for stored in payloads:
             self._change(payload.decode(stored).id, verb, when)
         return _done(len(payloads))

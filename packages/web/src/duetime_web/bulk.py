@@ -10,6 +10,7 @@ from flask import request
 from werkzeug import Response
 
 from duetime import InvalidValue
+from duetime.storage.jobs import Sweep, new_sweep_token
 from duetime.storage.scripts import Steps
 from duetime_web import listing, replies, typed, visit
 from duetime_web.formats import absolute, count
@@ -31,7 +32,9 @@ class Verb:
 @dataclass(frozen=True)
 class Selection(Generic[T]):
     search: listing.Search[T]
-    change: Callable[[list[T], int], Steps[int]]  # given the new due time too, if the verb needs one
+    change: Callable[
+        [list[T], int, Sweep], Steps[int]
+    ]  # the number is the new due time, if the verb needs one
     size: int | None = None  # if it is known without searching
 
 
@@ -44,7 +47,7 @@ def ticked(change_one: Callable[[str, int], Steps[int]]) -> Selection[str]:
         yield from ()
         return None, ids
 
-    def change(found: list[str], due: int) -> Steps[int]:
+    def change(found: list[str], due: int, _: Sweep) -> Steps[int]:
         changed = 0
         for id in found:
             changed += yield from change_one(id, due)
@@ -73,11 +76,14 @@ def respond(subject: str, verb: Verb, selection: Selection[Any]) -> Response:
     except InvalidValue as error:
         return replies.dialog("confirm.html", error, total=visit.number("total"), after=None, **context)
 
-    after, changed = _work(subject, verb, selection, due)
+    token = visit.number("sweep") or new_sweep_token()
+    after, changed = _work(subject, verb, selection, due, token)
     changed += visit.number("changed")
     if after is not None:
         total = max(changed, visit.number("total"))
-        return replies.dialog("working.html", after=after, changed=changed, total=total, due=due, **context)
+        return replies.dialog(
+            "working.html", after=after, changed=changed, total=total, due=due, sweep=token, **context
+        )
     return replies.done(verb.past.format(count(changed, "job")) + (f" to {absolute(due)}." if due else "."))
 
 
@@ -89,13 +95,15 @@ def _ask(selection: Selection[Any], context: dict[str, Any]) -> Response:
     return replies.dialog("confirm.html", total=total, after=after, **context)
 
 
-def _work(subject: str, verb: Verb, selection: Selection[Any], due: int) -> tuple[str | None, int]:
+def _work(
+    subject: str, verb: Verb, selection: Selection[Any], due: int, token: int
+) -> tuple[str | None, int]:
     deadline = time.monotonic() + STEP_SECONDS
     place, changed = visit.place(), 0
     try:
         while True:
             after, found = visit.run(selection.search(place))
-            changed += visit.run(selection.change(found, due))
+            changed += visit.run(selection.change(found, due, Sweep(token, is_last=after is None)))
             if after is None or time.monotonic() >= deadline:
                 return after, changed
             place = after

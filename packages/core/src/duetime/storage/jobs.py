@@ -1,5 +1,6 @@
 """Storing jobs, and finding and changing delayed ones."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -35,6 +36,17 @@ class Scan(NamedTuple):
     queue: str | None = None
 
 
+class Sweep(NamedTuple):
+    """One step of a change to many jobs, which moves none of them twice (see sweep.lua)."""
+
+    token: int
+    is_last: bool
+
+
+def new_sweep_token() -> int:
+    return int.from_bytes(os.urandom(5))
+
+
 class JobStore:
     """A class, so that `duetime.testing` can stand in for it."""
 
@@ -57,9 +69,9 @@ class JobStore:
 
     def debounce(self, draft: Draft, matches: Sequence[bytes], queue: str | None) -> Steps[str]:
         id, when, body, (_, hooked) = draft
-        cursors, moved = _cursors(matches), b""
+        cursors, moved, token = _cursors(matches), b"", new_sweep_token()
         while cursors != b"{}":
-            args = cursors, queue or "", when, b"" if moved else body, hooked
+            args = cursors, queue or "", when, b"" if moved else body, hooked, token
             cursors, found = yield Call("debounce", args, [id])
             moved = moved or found
         return moved.decode() or id
@@ -68,9 +80,9 @@ class JobStore:
         self, matches: Sequence[bytes], queue: str | None, verb: Verb | None
     ) -> Steps[list[int]]:
         """Return the matches' due times."""
-        cursors, found = _cursors(matches), set()
+        cursors, found, token = _cursors(matches), set(), new_sweep_token()
         while cursors != b"{}":
-            args = cursors, queue or "", verb or "none"
+            args = cursors, queue or "", verb or "none", token
             cursors, places = yield Call("change_matches", args, awaits_replicas=verb is not None)
             found.update(places)
         return sorted(int(place[:-_REF_LENGTH]) for place in found)
@@ -78,12 +90,18 @@ class JobStore:
     def change(self, id: str, verb: Verb, when: When = NOW) -> Steps[bool]:
         return bool((yield Call("change_by_id", [id, verb, when], [id])))
 
-    def change_found(self, payloads: Sequence[bytes], verb: Verb, when: When = NOW) -> Steps[int]:
+    def change_found(
+        self, payloads: Sequence[bytes], verb: Verb, sweep: Sweep, when: When = NOW
+    ) -> Steps[int]:
         """Change jobs that one step of a scan gave, unless they have moved on since."""
         changed = 0
-        for start in range(0, len(payloads), _JOBS_PER_CALL):
-            members = [found[: payload.PART_BYTES] for found in payloads[start : start + _JOBS_PER_CALL]]
-            changed += yield Call("change_found", [verb, when, *members])
+        for start in range(
+            0, len(payloads) or sweep.is_last, _JOBS_PER_CALL
+        ):  # an empty last step ends it too
+            end = start + _JOBS_PER_CALL
+            members = [found[: payload.PART_BYTES] for found in payloads[start:end]]
+            ends_sweep = sweep.is_last and end >= len(payloads)
+            changed += yield Call("change_found", [verb, when, sweep.token, int(ends_sweep), *members])
         return changed
 
     def get(self, id: str) -> Steps[bytes | None]:

@@ -102,11 +102,8 @@ def change_many() -> Response:
             "delayed", verb, bulk.ticked(lambda id, due: store.change(id, name, due or jobs.NOW))
         )
 
-    def change(found: list[bytes], due: int) -> Steps[int]:
-        # A job moved to a later time is met again there.
-        return store.change_found(
-            [part for part in found if payload.time_of(part) != due], name, due or jobs.NOW
-        )
+    def change(found: list[bytes], due: int, sweep: jobs.Sweep) -> Steps[int]:
+        return store.change_found(found, name, sweep, due or jobs.NOW)
 
     search = _asked()
     size = visit.run(browsing.page_delayed(search, 0, 0))[0] if search.is_range else None

@@ -68,7 +68,7 @@ def change_many() -> Response:
         return bulk.respond("failed", verb, bulk.ticked(change_by_id))
     size = None if _is_filtered() else visit.current.totals.failed
     return bulk.respond(
-        "failed", verb, bulk.Selection(_search, lambda found, _: _change(verb.name, found), size)
+        "failed", verb, bulk.Selection(_search, lambda found, *_: _change(verb.name, found), size)
     )
 
 

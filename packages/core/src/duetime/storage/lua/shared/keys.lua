@@ -10,6 +10,7 @@ local keys = {
   due_index = prefix .. 'due:index',
   due_alike = prefix .. 'due:alike:', -- + match
   due_rest = prefix .. 'due:rest',
+  swept = prefix .. 'swept:', -- + token
 
   ids = prefix .. 'ids',
   ids_running = prefix .. 'ids:running',
