@@ -4,6 +4,8 @@ import signal
 import urllib.request
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from duetime_daemon import Worker
 from support import is_running, wait_for
 from support.applications import Application
@@ -145,3 +147,17 @@ def test_an_empty_or_odd_value_is_refused_and_not_taken_for_none(app, cli):
         assert result.returncode
         assert "Traceback" not in result.stderr
     assert app.queues.sizes() == {}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["status", "--url", "localhost:6379"],
+        ["queue", "pause", ""],
+        ["schedule", "backfill", "report", "--from", "2020-01-02", "--to", "2020-01-01"],
+    ],
+)
+def test_a_value_that_cannot_be_used_is_misuse(app, cli, arguments):
+    app.schedules.set("report", {"every": "1h"})
+    result = cli(*arguments)
+    assert (result.returncode, "Usage:" in result.stderr) == (2, False)

@@ -235,7 +235,7 @@ def test_the_daemon_of_a_worker_is_restarted_and_takes_its_signals(app, spawn, t
         (["--app", "jobs", "--schedule", "s.yml"], 2, "--with-daemon"),
         (["--app", "jobs", "--with-daemon", "--schedule", "s.yml"], 1, "s.yml"),
         (["--app", "jobs", "--url", "redis://:secret@127.0.0.1:1"], 1, "cannot connect to Redis at"),
-        (["--app", "jobs", "--url", "localhost:6379"], 1, "redis://"),
+        (["--app", "jobs", "--url", "localhost:6379"], 2, "redis://"),
     ],
 )
 def test_the_usual_mistakes_get_a_clear_message(cli, tmp_path, arguments, status, message):

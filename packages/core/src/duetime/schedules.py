@@ -9,7 +9,7 @@ from duetime import loading
 from duetime.backfill import Gaps, find_gaps
 from duetime.drivers import Api, Driver, operation
 from duetime.entry import Entry
-from duetime.errors import InvalidArguments, InvalidValue, UnknownEntry
+from duetime.errors import DuetimeError, InvalidArguments, InvalidValue, UnknownEntry
 from duetime.firing import plan
 from duetime.names import check_name, did_you_mean
 from duetime.sending import Options
@@ -212,7 +212,7 @@ class Schedules(Api[Driver]):
     def _usable(self, name: str, history: int = 0) -> Steps[tuple[StoredEntry, Entry]]:
         stored = yield from self._stored(name, history)
         if stored.entry is None:
-            raise InvalidValue(f"the entry {name!r} is broken ({stored.error}): load or set it again")
+            raise DuetimeError(f"the entry {name!r} is broken ({stored.error}): load or set it again")
         return stored, stored.entry
 
     def _set_paused(self, name: str, paused: bool) -> Steps[bool]:

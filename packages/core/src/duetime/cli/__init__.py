@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from duetime import __version__
-from duetime.errors import DuetimeError
+from duetime.errors import DuetimeError, InvalidArguments, InvalidValue
 
 _OWN = ("check", "delayed", "diff", "enqueue", "failed", "queue", "schedule", "status")
 _OF_THE_DAEMON = ("daemon", "dev", "worker", "resque-scheduler", "import-resque")
@@ -45,7 +45,7 @@ class _Root(click.Group):
 
             for line in [*str(error).split("\n"), *getattr(error, "__notes__", ())]:
                 click.echo(printable(line), err=True)
-            ctx.exit(1)
+            ctx.exit(2 if isinstance(error, InvalidValue | InvalidArguments) else 1)
 
 
 def _read_environment(command: click.Command) -> None:

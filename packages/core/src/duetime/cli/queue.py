@@ -5,7 +5,7 @@ import click
 from duetime import Duetime
 from duetime.cli.options import app_options, json_option
 from duetime.cli.output import print_json, print_table, say, warn
-from duetime.names import did_you_mean
+from duetime.names import check_name, did_you_mean
 from duetime.storage.lists import Queue
 from duetime.timing.durations import format_duration
 
@@ -29,7 +29,7 @@ def list_queues(app: Duetime, as_json: bool) -> None:
 @app_options
 def pause(app: Duetime, name: str) -> None:
     """Stop workers from taking a queue's jobs."""
-    if name not in (known := app.queues.sizes()):
+    if check_name("queue", name) not in (known := app.queues.sizes()):
         warn(f"no job has been queued on {name!r} yet{did_you_mean(name, known)}")
     say(f"Paused {name}." if app.queues.pause(name) else f"{name} was already paused.")
 

@@ -8,7 +8,7 @@ import click
 
 from duetime import Duetime
 from duetime.cli.output import printable, say
-from duetime.errors import InvalidValue
+from duetime.errors import DuetimeError
 from duetime.storage import resque
 from duetime_daemon.logs import configure_logging
 from duetime_daemon.resque.entries import EntryReader
@@ -35,7 +35,7 @@ def import_resque(app: Duetime, dry_run: bool, default_queue: str | None, lock_p
             f"resque-scheduler at {holder} holds the lock, and could fire the entries too: stop it first."
         )
         if not dry_run:
-            raise InvalidValue(refusal)
+            raise DuetimeError(refusal)
         _note(refusal)
     waiting = app.run(resque.count_waiting(exact=True)).jobs
     say(f"Found {waiting:,} delayed jobs and {len(texts):,} entries in the namespace {app.namespace}.")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from duetime.errors import InvalidValue
+from duetime.errors import DuetimeError
 from duetime_daemon import signals
 
 
@@ -20,7 +20,7 @@ def detached(*, background: bool, pidfile: str | None) -> Iterator[None]:
     try:
         file = open(path or os.devnull, "w", encoding="ascii")  # noqa: SIM115
     except OSError as error:
-        raise InvalidValue(f"Cannot write the pid file {pidfile}: {error.strerror}.") from None
+        raise DuetimeError(f"Cannot write the pid file {pidfile}: {error.strerror}.") from None
     with file:
         child = _fork() if background else 0
         if child or not background:
