@@ -15,7 +15,7 @@ from duetime.timing.durations import HOUR, MINUTE
 
 _REF = re.compile(r"[\w-]{28}", re.ASCII)
 _PLACE = re.compile(r"(\d{13})([\w-]{28})", re.ASCII)
-_REF_SPAN, _MATCH_START = slice(27, 55), 16  # as in payload.lua
+_REF_SPAN, _MATCH_START = slice(27, 55), 16  # as in head.lua
 
 
 class DelayedSearch(NamedTuple):

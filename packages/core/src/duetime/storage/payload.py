@@ -1,4 +1,4 @@
-"""A job as JSON text. It is a Resque job, with a head that scripts read by position (see payload.lua).
+"""A job as JSON text. It is a Resque job, with a head that scripts read by position (head.lua, payload.lua).
 
 A *body* is a payload less its opening `{"at":<time>`, which a script adds from Redis's clock.
 """

@@ -2,7 +2,7 @@
 -- Stores new jobs, delayed or ready.
 -- ARGV: how ('plain', or 'replace' or 'keep' for permanent ids); the job's name if it has queueing hooks
 --       (a line feed if the caller cannot know); then each `when`, followed by the bodies that it holds for
---include delayed
+--include delay
 local COMMA = 44 -- a body starts with one
 local how, hooked, byte = ARGV[1], ARGV[2], string.byte
 if hooked ~= '' and hooked ~= '\n' then redis.call('SADD', keys.hooked, hooked) end
