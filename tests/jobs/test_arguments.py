@@ -1,5 +1,6 @@
 import enum
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -178,3 +179,43 @@ def test_a_job_is_still_a_plain_function_and_needs_no_server():
     assert (double.__name__, double.__doc__) == ("double", "Twice.")
     with pytest.raises(DuetimeError, match="already registered"):
         app.job(name="double")(print)
+
+
+@dataclass
+class Card:
+    number: int
+
+
+@dataclass
+class Cash:
+    cents: int
+
+
+@pytest.mark.parametrize(
+    ("annotation", "value"),
+    [
+        (Card | Cash, Cash(1)),
+        (date | datetime, date(2020, 1, 2)),
+        (Iterable[UUID], [uuid4()]),
+        (str | bytes, b"ab"),
+        (str, b"ab"),
+        (bytes, "abcd"),
+    ],
+)
+def test_a_value_that_would_arrive_as_something_else_fails_in_the_caller(app, annotation, value):
+    def job(given: annotation): ...
+
+    with pytest.raises(InvalidArguments, match="the argument 'given' does not fit job"):
+        app.job(job).enqueue(value)
+
+
+def test_plain_json_suits_any_annotation_and_the_due_time_may_be_an_optional_number(app):
+    got = []
+
+    @app.job
+    def job(ids: Iterable[int], text: str | bytes, anything: object, scheduled_time: int | None = None):
+        got.extend([ids, text, anything, scheduled_time])
+
+    job.enqueue_at(PAST, (1, 2), "ab", date(2020, 1, 2))
+    Worker(app, burst=True, with_daemon=True).run()
+    assert got == [[1, 2], "ab", "2020-01-02", int(PAST.timestamp())]

@@ -262,3 +262,16 @@ def test_an_async_predicate_is_refused_and_cancels_nothing(app, remind):
         with pytest.raises(InvalidValue, match="async def"):
             app.delayed.cancel_matching(where=where)
     assert app.delayed.count() == 1
+
+
+def test_a_debounce_that_is_not_yet_sent_makes_up_no_id(app, remind):
+    first = remind.debounce_at(LATER, 1)
+    with app.batch():
+        assert remind.debounce_at(LATER + DAY, 1) is None
+    assert app.delayed.get(first).due_at == LATER + DAY
+
+
+def test_a_filter_finds_a_set_in_any_order(app, remind):
+    ids = [remind.enqueue_at(LATER, 1, tags=list(tags)) for tags in ("abc", "cba", "ab")]
+    assert [job.id for job in app.delayed.find(kwargs={"tags": set("abc")})] == ids[:2]
+    assert [job.id for job in app.delayed.find(kwargs={"tags": list("abc")})] == ids[:1]

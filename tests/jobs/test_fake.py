@@ -1,10 +1,13 @@
 import asyncio
+import inspect
+import pickle
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 import duetime
 from duetime import Again, Duetime, DuetimeError, Retry, current_job
+from support import wait_for
 
 app = Duetime(url="redis://127.0.0.1:1")
 calls = []
@@ -95,3 +98,39 @@ def test_what_needs_a_server_says_so_and_the_app_is_restored():
         app.failed.count()
     with pytest.raises(duetime.Unavailable):
         remind.enqueue(1)
+
+
+def test_real_time_that_passes_makes_nothing_early_or_late(q):
+    wait_for(lambda: datetime.now(UTC) > q.now + timedelta(seconds=1.1))
+    remind.enqueue_at(q.now + timedelta(seconds=1), 1)
+    remind.enqueue_at(datetime.now(UTC) + timedelta(seconds=1), 2)
+    assert q.run_due() == []
+    q.advance(1)
+    q.run_due()
+    assert calls == [1, 2]
+
+
+def test_configuring_the_app_does_not_reach_a_server(q):
+    app.configure(url="redis://127.0.0.1:1")
+    with pytest.raises(DuetimeError, match="the fake holds only"):
+        remind.schedule("daily", every="1d", args=[1])
+
+
+def test_only_a_permanent_id_is_cancelled_while_it_runs():
+    own = Duetime()
+
+    @own.job
+    def repeats():
+        own.delayed.cancel(current_job().id)
+        return Again(after="1h")
+
+    with duetime.testing.fake(own) as q:
+        plain = repeats.enqueue()
+        repeats.using(id="permanent").enqueue()
+        q.run_due()
+        assert [job.id for job in q.jobs] == [plain]
+
+
+def test_a_job_is_pickled_and_inspected_as_its_function_would_be():
+    assert pickle.loads(pickle.dumps(remind)) is remind
+    assert (inspect.iscoroutinefunction(poll), inspect.iscoroutinefunction(remind)) == (True, False)

@@ -130,3 +130,13 @@ def test_an_add_that_redis_refuses_leaves_the_id_as_it_was(app, redis):
             job.using(id=id).enqueue()
     job.using(id="new", replace=False).enqueue_in("2d")
     assert [job.id for job in app.delayed.find()] == ["old", "new"]
+
+
+def test_an_id_alone_picks_the_job_to_list_promote_or_cancel(app):
+    job, due = app.job(name="job")(lambda user_id: None), datetime(2100, 1, 1, tzinfo=UTC)
+    for id in "abc":
+        job.using(id=id).enqueue_at(due, 1)
+    assert job.using(id="a").due_times(1) == [due]
+    assert (job.using(id="a").cancel(1), job.using(id="b").promote(), job.using(id="a").cancel()) == (1, 1, 0)
+    assert job.using(id="b").due_times() == []
+    assert [one.id for one in app.delayed.find()] == ["c"]

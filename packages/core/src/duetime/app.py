@@ -62,6 +62,7 @@ class Duetime(HookDecorators):
         self.module: str = sys._getframe(1).f_globals.get("__name__", "")  # owns the entries declared in code
         self.url: str | None = None
         self._redis = redis
+        self.client_stand_in: Any = None  # for `duetime.testing`
         self.namespace = "duetime"
         self.tz: str | None = None
         self.env: str | None = None
@@ -119,6 +120,8 @@ class Duetime(HookDecorators):
         from duetime.storage.address import address_of_client, address_of_url
         from duetime.storage.client import Client
 
+        if self.client_stand_in:
+            return self.client_stand_in  # type: ignore[no-any-return]
         if self._redis is not None:
             return Client(address_of_client(self._redis), self.namespace)
         return Client(address_of_url(self.url or configured_url() or DEFAULT_URL), self.namespace)

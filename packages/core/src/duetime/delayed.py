@@ -115,7 +115,7 @@ class _Selection:
             None if queue is None else check_name("queue", queue),
         )
         self._jobs = app.jobs
-        self._kwargs = msgspec.json.decode(encode_value("kwargs", dict(filters.get("kwargs") or {})))
+        self._kwargs = {key: _test_for(value) for key, value in (filters.get("kwargs") or {}).items()}
         self._where = filters.get("where")
         self.needs_arguments = bool(self._kwargs) or self._where is not None
 
@@ -123,12 +123,17 @@ class _Selection:
         if self._kwargs:
             known = self._jobs.get(job.name) if job.args else None
             given = known.signature.by_name(job.args, job.kwargs) if known and known.signature else job.kwargs
-            for key, wanted in self._kwargs.items():
-                # To Python, True is 1; to JSON it is not.
-                if (
-                    key not in given
-                    or given[key] != wanted
-                    or (type(wanted) is bool) != (type(given[key]) is bool)
-                ):
+            for key, is_wanted in self._kwargs.items():
+                if key not in given or not is_wanted(given[key]):
                     return False
         return passes(self._where, job)
+
+
+def _test_for(value: object) -> Callable[[Any], bool]:
+    """Say whether an argument's JSON is this value."""
+    wanted = msgspec.json.decode(encode_value("kwargs", value))
+    if isinstance(value, set | frozenset):  # each process lists a set in another order
+        members = sorted(map(repr, wanted))
+        return lambda given: type(given) is list and sorted(map(repr, given)) == members
+    # To Python, True is 1; to JSON it is not.
+    return lambda given: given == wanted and (type(given) is bool) == (type(wanted) is bool)

@@ -94,12 +94,18 @@ class Dispatch:
         steps = _then(
             self.app.store.debounce(draft, self._matches(args, kwargs), self.options.queue), after_hooks
         )
-        return draft[0] if self.app.postpone(steps) else (yield from steps)
+        # Until it is sent, nobody knows whether it moves another job or adds its own.
+        return None if self.app.postpone(steps) else (yield from steps)
 
     def change_matches(self, verb: Verb, args: Args, kwargs: Kwargs) -> Steps[int]:
+        if self.options.id is not None:
+            return int((yield from self.app.store.change(self.options.id, verb)))
         return len((yield from self._due_times(verb, args, kwargs)))
 
     def due_times(self, args: Args, kwargs: Kwargs) -> Steps[list[datetime]]:
+        if self.options.id is not None:
+            stored = yield from self.app.store.get(self.options.id)
+            return [to_datetime(payload.time_of(stored))] if stored else []
         return [to_datetime(due) for due in (yield from self._due_times(None, args, kwargs))]
 
     def _due_times(self, verb: Verb | None, args: Args, kwargs: Kwargs) -> Steps[list[int]]:

@@ -14,7 +14,14 @@ from duetime.errors import InvalidArguments
 
 DUE_PARAMETER = "scheduled_time"
 _PLAIN = (int, float, str, bool)
+_BINARY = (bytes, bytearray, memoryview)
+_NUMBER_KINDS: dict[Any, type] = {int: int, int | None: int, float: float, float | None: float}
 _MAX_SHAPES = 256
+_UNRESTORABLE = object()  # the kind of an annotation that does not say how to read JSON back
+_ARRIVES_AS_JSON = (
+    "it would arrive as plain JSON, as its annotation does not say how to read that back: "
+    "name one type, such as list[UUID] or a dataclass"
+)
 
 
 class _Typed(NamedTuple):
@@ -62,10 +69,8 @@ class Signature:
                 kwargs = kwargs | {place: self._restored(kwargs[place], kind, parameter)}
         if shape.wants_due_time:
             due: datetime = job.due_at
-            as_number = self._kinds.get(DUE_PARAMETER) in (int, float)
-            kwargs = kwargs | {
-                DUE_PARAMETER: self._kinds[DUE_PARAMETER](due.timestamp()) if as_number else due
-            }
+            number = _NUMBER_KINDS.get(self._kinds.get(DUE_PARAMETER))
+            kwargs = kwargs | {DUE_PARAMETER: number(due.timestamp()) if number else due}
         return args, kwargs
 
     def by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,18 +123,28 @@ class Signature:
 
     @cached_property
     def _kinds(self) -> dict[str, Any]:
-        """The annotations that msgspec understands, read on first use so that they may name later classes."""
+        """The annotations that say something, read on first use so that they may name later classes."""
         scope = getattr(inspect.unwrap(self._function), "__globals__", {})
         kinds = {}
         for name, parameter in self._signature.parameters.items():
+            if parameter.annotation in (parameter.empty, object, "object"):
+                continue
             try:
                 holder = SimpleNamespace(__annotations__={name: parameter.annotation})
                 kind = typing.get_type_hints(holder, scope, include_extras=True)[name]
-                info = msgspec.inspect.type_info(kind)
             except (NameError, TypeError, AttributeError, SyntaxError):
                 continue
-            if not isinstance(info, msgspec.inspect.AnyType | msgspec.inspect.CustomType):
-                kinds[name] = kind
+            try:
+                info = msgspec.inspect.type_info(kind)
+            except TypeError:  # such as a union of two dataclasses
+                kinds[name] = _UNRESTORABLE
+            except NameError:
+                continue
+            else:
+                if isinstance(info, msgspec.inspect.CustomType):
+                    kinds[name] = _UNRESTORABLE
+                elif not isinstance(info, msgspec.inspect.AnyType):
+                    kinds[name] = kind
         return kinds
 
     def _check_value(self, value: Any, kind: Any, parameter: inspect.Parameter) -> None:
@@ -137,13 +152,22 @@ class Signature:
             plain = msgspec.to_builtins(value, str_keys=True)
         except (TypeError, ValueError, RecursionError):
             return  # encoding it will say why
+        if kind is _UNRESTORABLE:
+            if not _is_json(value):
+                raise self._unfit(parameter, _ARRIVES_AS_JSON)
+            return
         try:
-            msgspec.convert(plain, kind, str_keys=True)
+            arriving = msgspec.convert(plain, kind, str_keys=True)
         except msgspec.ValidationError as error:
             if value is not parameter.default:
                 raise self._unfit(parameter, error) from None
+        else:
+            if isinstance(value, _BINARY) != isinstance(arriving, _BINARY):  # in JSON, bytes are base64 text
+                raise self._unfit(parameter, "text and bytes differ, so encode or decode it first")
 
     def _restored(self, value: Any, kind: Any, parameter: inspect.Parameter) -> Any:
+        if kind is _UNRESTORABLE:
+            return value
         try:
             try:
                 return msgspec.convert(value, kind, str_keys=True)
@@ -154,5 +178,13 @@ class Signature:
                 return value
             raise self._unfit(parameter, error) from None
 
-    def _unfit(self, parameter: inspect.Parameter, error: Exception) -> InvalidArguments:
+    def _unfit(self, parameter: inspect.Parameter, error: Exception | str) -> InvalidArguments:
         return InvalidArguments(f"the argument {parameter.name!r} does not fit {self._job}: {error}")
+
+
+def _is_json(value: object) -> bool:
+    if isinstance(value, dict):
+        return all(type(key) is str and _is_json(item) for key, item in value.items())
+    if type(value) in (list, tuple, set, frozenset):
+        return all(map(_is_json, value))  # type: ignore[call-overload]
+    return value is None or type(value) in _PLAIN

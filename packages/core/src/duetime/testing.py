@@ -27,16 +27,15 @@ _MAX_RUNS = 100_000
 @contextmanager
 def fake(app: "Duetime", *, now: Moment | None = None) -> Iterator["Fake"]:
     """Within the block, the app's jobs are kept in memory and time moves only when told to."""
-    real_store, real_client = app.store, vars(app).get("client")
+    real = app.store, app.client_stand_in
     queue = Fake(app, now)
-    app.store, vars(app)["client"] = queue._store, _NoServer()
+    app.store, app.client_stand_in = queue._store, _NoServer()
+    app.configure()  # drops the client in use
     try:
         yield queue
     finally:
-        app.store = real_store
-        vars(app).pop("client", None)
-        if real_client:
-            vars(app)["client"] = real_client
+        app.store, app.client_stand_in = real
+        app.configure()
 
 
 class Fake:
@@ -75,7 +74,7 @@ class Fake:
         if running.has_expired(job, definition):
             self._app.run(running.expired(job))
             return []
-        store.running_id = id
+        store.running_id = job.permanent_id
         try:
             outcome = running.returned(job, stored, copy_context().run(running.call, job, definition), 0)
         except Retry as asked:
@@ -83,7 +82,7 @@ class Fake:
             if outcome.verb == "fail":
                 raise
         finally:
-            was_superseded, store.running_id = store.running_id is None, None
+            was_superseded, store.running_id = store.running_id != job.permanent_id, None
         if outcome.verb in ("again", "retry") and not was_superseded:
             store.put(id, outcome.when, outcome.body)
         return [job]
@@ -102,8 +101,14 @@ class _MemoryStore(JobStore):
         at = self.now
         if isinstance(when, int):
             at = self._due_at[id] = when if when >= payload.EARLIEST else self.now + when
-            if when >= payload.EARLIEST and self._began:
-                # The caller worked this moment out from the real clock, which has moved on while ours stood.
+            # A moment that is not whole seconds from our clock was worked out from the real one,
+            # which has moved on while ours stood.
+            if (
+                when >= payload.EARLIEST
+                and self._began
+                and (when - self._began) % 1000
+                and (when - self.now) % 1000
+            ):
                 self._due_at[id] -= time.time_ns() // 10**6 + 1 - self._began
         self.jobs[id] = payload.dated(at, body)
 
