@@ -1,5 +1,6 @@
 """`duetime worker`, with real processes to crash, block and kill."""
 
+import os
 import signal
 import time
 from itertools import accumulate
@@ -273,3 +274,69 @@ def test_what_a_job_prints_logs_and_raises_can_be_read_at_once(app, spawn, tmp_p
     wait_for(app.failed.count)
     assert "printed" in worker.output and f"logged job_id={id}" in worker.output
     assert "jobs.py" in app.failed.get(id).traceback.splitlines()[1]
+
+
+@pytest.mark.parametrize("options", [[], ["--burst"]])
+def test_a_workers_queueing_hooks_run_only_after_its_start_hooks(app, spawn, tmp_path, options):
+    jobs = Application(
+        tmp_path,
+        """
+        clients = {}
+        app.on_worker_start(lambda: clients.update(db=True))
+        app.before_enqueue(lambda job: note("db" in clients))
+        app.job(name="job")(lambda: None)
+        """,
+    )
+    for _ in range(30):
+        app.job_named("job").enqueue_in(0)
+    spawn("worker", "--app", "jobs", "--with-daemon", *options)
+    assert jobs.wait_for_notes(30) == [True] * 30
+
+
+def test_a_process_that_a_job_forks_can_be_terminated(app, spawn, tmp_path):
+    jobs = Application(
+        tmp_path,
+        """
+        import multiprocessing
+
+        @app.job
+        def forks():
+            child = multiprocessing.get_context("fork").Process(target=time.sleep, args=[20])
+            child.start()
+            child.terminate()
+            child.join()
+            note(child.exitcode)
+        """,
+    )
+    app.job_named("forks").enqueue()
+    spawn("worker", "--app", "jobs", "--burst")
+    assert jobs.wait_for_notes(1) == [-signal.SIGTERM]
+
+
+@pytest.mark.parametrize("ending", ["timeout", "timeout with the GIL held", "stop"])
+def test_a_job_that_is_ended_takes_its_programs_with_it(app, spawn, tmp_path, ending):
+    jobs = Application(
+        tmp_path,
+        f"""
+        import ctypes, subprocess
+
+        @app.job(retry=None, timeout={None if ending == "stop" else 0.5})
+        def convert():
+            program = subprocess.Popen(["sleep", "1000"])
+            note(program.pid, subprocess.Popen(["sleep", "1000"], start_new_session=True).pid)
+            ctypes.PyDLL(None).sleep(1000) if {"GIL" in ending} else program.wait()
+            note("went on")
+        """,
+    )
+    app.job_named("convert").enqueue()
+    worker = spawn("worker", "--app", "jobs", "--burst", "--grace", "0")
+    [pids] = jobs.wait_for_notes(1)
+    program, set_free = pids
+    try:
+        if ending == "stop":
+            worker.send(signal.SIGTERM)
+        wait_for(lambda: not is_running(program))
+        assert worker.wait() == 0
+        assert (is_running(set_free), jobs.notes) == (True, [pids])
+    finally:
+        os.kill(set_free, signal.SIGKILL)

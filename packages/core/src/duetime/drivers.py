@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Gener
 from functools import update_wrapper
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
+from duetime.awaiting import wait_for
 from duetime.errors import InvalidValue
 from duetime.storage.scripts import Call, Steps
 
@@ -14,19 +15,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 # The steps of a search also yield each page of results.
 Search = Generator[Call | Awaitable[Any] | list[T], Any, None]
-
-
-def wait_for(awaitable: Awaitable[T]) -> T:
-    """Await from blocking code, even inside a running event loop."""
-    import asyncio
-    import contextvars
-    from concurrent.futures import ThreadPoolExecutor
-
-    async def main() -> T:
-        return await awaitable
-
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(contextvars.copy_context().run, lambda: asyncio.run(main())).result()
 
 
 class Blocking:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec import Raw
 
 from duetime.arguments import encode_arguments
-from duetime.drivers import wait_for
+from duetime.awaiting import entered, wait_for
 from duetime.errors import JobTimeout, UnknownJob, WorkerDied
 from duetime.names import did_you_mean
 from duetime.record import JobRecord
@@ -67,11 +67,11 @@ class Running:
             result = self._invoke(job, definition)
             return wait_for(result) if result is not None and isawaitable(result) else result
         managers = [hook(job) for hook in self._app.hooks.of(job.name, "around_run")]
-        if not all(hasattr(manager, "__enter__") for manager in managers):
+        if definition and definition.is_async and not all(hasattr(one, "__enter__") for one in managers):
             return wait_for(self._call_within(managers, job, definition))
         with ExitStack() as stack:
             for manager in managers:
-                stack.enter_context(manager)
+                stack.enter_context(manager if hasattr(manager, "__enter__") else entered(manager))
             result = self._invoke(job, definition)
             return wait_for(result) if isawaitable(result) else result
 

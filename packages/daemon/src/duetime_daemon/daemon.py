@@ -14,6 +14,7 @@ from duetime.storage import entries, failures, jobs, processes
 from duetime.storage.processes import Process
 from duetime.storage.wakeups import Wakeups
 from duetime_daemon.alarm import Alarm
+from duetime_daemon.event_loop import EventLoop
 from duetime_daemon.heartbeat import Heartbeat
 from duetime_daemon.hook_runner import HookRunner
 from duetime_daemon.outage import RETRY_AFTER_S, Outage
@@ -47,6 +48,7 @@ class Daemon:
         self.process = Process.here("daemon", env=app.env)
         self.schedule = ScheduleKeeper(app, schedule, source, self.process)
         self.is_leader = False
+        self.runs_hooks = True
         self.on_turn: Callable[[], None] = lambda: None  # for watchdogs
         # By the name that wakes each, in the order they run.
         self.duties: dict[str, Duty] = {
@@ -107,7 +109,9 @@ class Daemon:
             pass
         while self.app.run(failures.discard_expired()):
             pass
-        HookRunner(self.app, self._hooks_process).drain()
+        if self.runs_hooks:
+            with EventLoop():
+                HookRunner(self.app, self._hooks_process).drain()
         self.app.run(processes.end_lease(self._hooks_process.id))
 
     def __enter__(self) -> Self:
@@ -125,16 +129,17 @@ class Daemon:
 
     def _run(self) -> None:
         wakeups = Wakeups(self.app.client, "daemons", self._alarm.ring)
-        hooks = HookRunner(self.app, self._hooks_process)
-        if self.app.jobs or self.app.hooks.by_job:
-            hooks.start()
-        self._do_duties()
-        wakeups.stop()
-        self.is_leader = False
-        with suppress(StorageError):  # they all expire
-            self.release_lock()
-            self.app.run(processes.end_lease(self.process.id))
-        hooks.stop(_HOOKS_GRACE_S)
+        with EventLoop():
+            hooks = HookRunner(self.app, self._hooks_process)
+            if self.runs_hooks and (self.app.jobs or self.app.hooks.by_job):
+                hooks.start()
+            self._do_duties()
+            wakeups.stop()
+            self.is_leader = False
+            with suppress(StorageError):  # they all expire
+                self.release_lock()
+                self.app.run(processes.end_lease(self.process.id))
+            hooks.stop(_HOOKS_GRACE_S)
         with suppress(StorageError):
             recover(self.app, self._hooks_process.id)
 

@@ -4,6 +4,7 @@ import inspect
 import logging
 import threading
 import time
+from contextvars import copy_context
 
 from duetime import Duetime, JobRecord
 from duetime.hooks import Hook, call_hook
@@ -15,6 +16,7 @@ from duetime.storage.scripts import Steps
 from duetime.storage.wakeups import Wakeups
 from duetime.storage.work import Outcome
 from duetime_daemon.alarm import Alarm
+from duetime_daemon.event_loop import Abandoned
 from duetime_daemon.outage import Outage
 from duetime_daemon.recovery import recover
 
@@ -27,7 +29,7 @@ _QUEUED = b"queued "
 
 
 class HookRunner:
-    """Whoever starts it renews the lease of its `process`."""
+    """Make it inside an `EventLoop` block. Whoever starts it renews the lease of its `process`."""
 
     def __init__(self, app: Duetime, process: Process) -> None:
         self._app, self._process = app, process
@@ -36,7 +38,10 @@ class HookRunner:
         self._stopping = False
         self._token = 0
         self._unsettled: list[tuple[bytes, Outcome]] = []
-        self._thread = threading.Thread(target=self._run, name="duetime-hooks", daemon=True)
+        # The context names the event loop, and holds what start hooks have set.
+        self._thread = threading.Thread(
+            target=copy_context().run, args=[self._run], name="duetime-hooks", daemon=True
+        )
 
     def start(self) -> None:
         self._thread.start()
@@ -66,6 +71,8 @@ class HookRunner:
                 self.drain()
                 in_doubt = False
                 outage.end()
+            except Abandoned:  # the job stays held, and is recovered
+                break
             except Exception as error:
                 in_doubt = was_in_doubt = True
                 outage.report(error)
@@ -113,7 +120,7 @@ class HookRunner:
             return work.not_a_job(slot, error)
         try:
             return (yield from (self._after(job) if is_reminder else self._before(job, stored)))
-        except (GeneratorExit, KeyboardInterrupt):
+        except (GeneratorExit, KeyboardInterrupt, Abandoned):
             raise
         except BaseException as error:
             log.exception("A queueing hook failed", extra=job.log_fields())

@@ -2,13 +2,18 @@
 
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 STOP = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT)
 RELOAD = (signal.SIGHUP, signal.SIGUSR2)
 PRINT = signal.SIGUSR1
 ALL = (*STOP, *RELOAD, PRINT)
+
+_replaced: dict[signal.Signals, Any] = {}  # the handlers that ours stand in for, while they do
+_forking = threading.local()
 
 
 @contextmanager
@@ -19,10 +24,32 @@ def handled_by(ring: Callable[[int], object]) -> Iterator[None]:
         # SIGHUP asks for a reload, unless it comes because the terminal has closed.
         ring(signal.SIGTERM if number == signal.SIGHUP and had_terminal and not os.isatty(2) else number)
 
-    previous = {number: signal.signal(number, handle) for number in ALL}
+    _replaced.update({number: signal.signal(number, handle) for number in ALL})
     signal.pthread_sigmask(signal.SIG_UNBLOCK, ALL)  # a forked child starts with them blocked
     try:
         yield
     finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+        _restore_handlers()
+
+
+def _restore_handlers() -> None:
+    while _replaced:
+        signal.signal(*_replaced.popitem())
+
+
+def _before_fork() -> None:
+    """Python drops a signal that reaches a child before its handlers are restored, so hold it back."""
+    _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, list(_replaced))
+
+
+def _after_fork() -> None:
+    signal.pthread_sigmask(signal.SIG_SETMASK, _forking.mask)
+
+
+def _after_fork_in_child() -> None:
+    """With our handlers, a process that a job forks would ignore `terminate()`."""
+    _restore_handlers()
+    _after_fork()
+
+
+os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork_in_child)

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+import psutil
 from setproctitle import setproctitle
 
 from duetime_daemon import signals
@@ -56,7 +57,8 @@ class Fork:
         self.send(signal.SIGTERM)
 
     def kill(self) -> None:
-        self.send(signal.SIGKILL)
+        if self.status() is None:
+            _kill([self.pid, *_programs_of(self.pid)])
 
 
 class Thread:
@@ -100,8 +102,28 @@ def fork_life(life: Life) -> Fork:
         with signals.handled_by(on_signal):
             life.live(on_turn)
             signal.pthread_sigmask(signal.SIG_BLOCK, signals.ALL)
+            if life.dispatcher.holds_jobs:  # they will run again, and must not meet their own programs
+                _flush()
+                _kill(_programs_of(os.getpid()))
+                os._exit(FINISHED)  # before a job can take its program's death for a result
 
     return Fork("duetime worker: one job alone" if life.is_alone else "duetime worker: jobs", main)
+
+
+def _programs_of(pid: int) -> list[int]:
+    """What a process's jobs have started, except what they set free in a session of its own."""
+    programs = []
+    for program in psutil.Process(pid).children(recursive=True):
+        with suppress(OSError):
+            if os.getsid(program.pid) == os.getsid(0):
+                programs.append(program.pid)
+    return programs
+
+
+def _kill(pids: list[int]) -> None:
+    for pid in pids:
+        with suppress(OSError):  # it has ended, or changed its user
+            os.kill(pid, signal.SIGKILL)
 
 
 def _flush() -> None:

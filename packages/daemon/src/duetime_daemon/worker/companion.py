@@ -20,6 +20,7 @@ class Companion:
 
     def __init__(self, daemon: Daemon, *, forked: bool, once: bool, watch: bool) -> None:
         self._daemon, self._forked, self._once, self._watch = daemon, forked, once, watch
+        daemon.runs_hooks = False  # the worker's processes do, and their start hooks have run
         self._fork: Fork | None = None
         self._board = Board(1)
         self._next_start = 0.0

@@ -1,49 +1,14 @@
-"""Runs `async def` jobs, concurrently, on one event loop in a thread of its own."""
+"""Runs `async def` jobs, concurrently, on the process's event loop."""
 
 import asyncio
-import threading
 import time
-from collections.abc import Awaitable
-from contextlib import suppress
 from contextvars import copy_context
 from typing import Any
 
-import uvloop
-
 from duetime.running import timeout
 from duetime.storage.work import Outcome
-from duetime_daemon.worker.pool import Abandoned, Held, Pool
-
-
-class EventLoop:
-    """Jobs and `async def` start and stop hooks share it, so that a client made in a hook serves the jobs."""
-
-    def __init__(self) -> None:
-        self._runner = asyncio.Runner(loop_factory=uvloop.new_event_loop)
-        self.loop = self._runner.get_loop()
-        self._closing = asyncio.Event()
-        self._thread = threading.Thread(target=self._run, name="duetime-loop", daemon=True)
-        self._thread.start()
-
-    def wait_for(self, awaitable: Awaitable[object]) -> None:
-        async def main() -> None:
-            await awaitable
-
-        asyncio.run_coroutine_threadsafe(main(), self.loop).result()
-
-    def close(self) -> None:
-        """Cancel what still runs."""
-        with suppress(RuntimeError):  # a job closed it
-            self.loop.call_soon_threadsafe(self._closing.set)
-        self._thread.join(1)
-
-    def _run(self) -> None:
-        asyncio.set_event_loop(self.loop)
-        with self._runner:
-            closing = self.loop.create_task(self._closing.wait())
-            while not closing.done():
-                with suppress(SystemExit, KeyboardInterrupt):  # from a task that a job started
-                    self.loop.run_until_complete(closing)
+from duetime_daemon.event_loop import Abandoned
+from duetime_daemon.worker.pool import Held, Pool
 
 
 class CoroutinePool(Pool):

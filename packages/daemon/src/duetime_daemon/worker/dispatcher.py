@@ -12,10 +12,11 @@ from duetime.storage import payload, work
 from duetime.storage.wakeups import Wakeups
 from duetime.storage.work import Outcome
 from duetime_daemon.alarm import Alarm
+from duetime_daemon.event_loop import EventLoop
 from duetime_daemon.outage import RETRY_AFTER_S, Outage
 from duetime_daemon.worker.board import NEIGHBOURS_GRACE_S, STUCK_AFTER_S, Board, State
 from duetime_daemon.worker.claims import HAND_BACK, Claims
-from duetime_daemon.worker.coroutines import CoroutinePool, EventLoop
+from duetime_daemon.worker.coroutines import CoroutinePool
 from duetime_daemon.worker.pool import AHEAD_S, Held, Pool
 from duetime_daemon.worker.settings import Settings
 from duetime_daemon.worker.threads import ThreadPool
@@ -44,25 +45,27 @@ class Dispatcher:
         self._set_aside: dict[str, float] = {}
         self._fed_last: Pool | None = None
 
+    @property
+    def holds_jobs(self) -> bool:
+        return bool(self._claims.slots)
+
     def retire(self, within_s: float = math.inf) -> None:
         """Claim no more, and end once the running jobs have. Safe in any thread or signal handler."""
         self._is_retiring = True
         self._end_by = min(self._end_by, time.monotonic() + within_s)
         self._alarm.ring(None)
 
-    def run(
-        self, loop: EventLoop | None, more_is_coming: Callable[[], bool], on_turn: Callable[[], None]
-    ) -> None:
+    def run(self, loop: EventLoop, more_is_coming: Callable[[], bool], on_turn: Callable[[], None]) -> None:
         settings = self._settings
         shared = self._app, self._running, self._board
         self._threads = ThreadPool(*shared, range(settings.threads), self._alarm.ring)
         self._pools: list[Pool] = [self._threads]
         self._coroutines = None
-        if loop:
+        definitions = [*self._app.jobs.values(), *self._app.forwards.values()]
+        if any(definition.is_async for definition in definitions):
             lanes = range(settings.threads, settings.threads + settings.concurrency)
             self._coroutines = CoroutinePool(loop.loop, *shared, lanes, self._alarm.ring)
             self._pools.append(self._coroutines)
-        definitions = [*self._app.jobs.values(), *self._app.forwards.values()]
         self._has_timeouts = any(definition.timeout_ms for definition in definitions)
         self._board.state = State.WORKING
         wakeups = Wakeups(self._app.client, "queue", self._on_wakeup)

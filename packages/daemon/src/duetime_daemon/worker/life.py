@@ -3,14 +3,13 @@
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack
-from inspect import isawaitable, iscoroutinefunction
 
 from duetime import Duetime
-from duetime.hooks import Hook
+from duetime.hooks import call_hook
 from duetime.storage.processes import Process
+from duetime_daemon.event_loop import EventLoop
 from duetime_daemon.hook_runner import HookRunner
 from duetime_daemon.worker.board import Board
-from duetime_daemon.worker.coroutines import EventLoop
 from duetime_daemon.worker.dispatcher import Dispatcher
 from duetime_daemon.worker.settings import Settings
 
@@ -35,33 +34,20 @@ class Life:
 
     def live(self, on_turn: Callable[[], None] = lambda: None) -> None:
         app = self._app
-        functions = [job.function for job in (*app.jobs.values(), *app.forwards.values())]
-        needs_loop = any(
-            map(iscoroutinefunction, [*functions, *app.worker_start_hooks, *app.worker_stop_hooks])
-        )
-        loop = EventLoop() if needs_loop else None
-        with ExitStack() as cleanup:
-            if loop:
-                cleanup.callback(loop.close)
+        with EventLoop() as loop, ExitStack() as cleanup:
             if self._runs_worker_hooks:
                 for hook in app.worker_start_hooks:
-                    _call(hook, loop)
-                cleanup.callback(self._run_stop_hooks, loop)
+                    app.run(call_hook(hook))
+                cleanup.callback(self._run_stop_hooks)
             hooks = HookRunner(app, self.processes[1])
             if not self.settings.burst:
                 hooks.start()
                 cleanup.callback(hooks.stop, _HOOKS_GRACE_S)
             self.dispatcher.run(loop, lambda: not self.is_alone and hooks.drain(), on_turn)
 
-    def _run_stop_hooks(self, loop: EventLoop | None) -> None:
+    def _run_stop_hooks(self) -> None:
         for hook in self._app.worker_stop_hooks:
             try:
-                _call(hook, loop)
+                self._app.run(call_hook(hook))
             except Exception:
                 log.exception("An on_worker_stop hook failed")
-
-
-def _call(hook: Hook, loop: EventLoop | None) -> None:
-    result = hook()
-    if loop and isawaitable(result):
-        loop.wait_for(result)

@@ -21,10 +21,6 @@ STALE_S = 0.04  # a job that has waited this long is handed back, for an idle th
 Held = tuple[bytes, bytes, JobRecord, "Job[..., Any] | None", float, int]
 
 
-class Abandoned(BaseException):
-    """Ends a thread or task that came back after it had been given up."""
-
-
 class Pool:
     """The dispatcher's thread calls the public methods; the pool's own calls the rest."""
 

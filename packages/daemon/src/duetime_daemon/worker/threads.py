@@ -8,7 +8,8 @@ from typing import Any
 
 from duetime.running import timeout
 from duetime.storage.work import Outcome
-from duetime_daemon.worker.pool import Abandoned, Held, Pool
+from duetime_daemon.event_loop import Abandoned
+from duetime_daemon.worker.pool import Held, Pool
 
 
 class _Interrupt(BaseException):
