@@ -161,3 +161,22 @@ def test_a_value_that_cannot_be_used_is_misuse(app, cli, arguments):
     app.schedules.set("report", {"every": "1h"})
     result = cli(*arguments)
     assert (result.returncode, "Usage:" in result.stderr) == (2, False)
+
+
+@pytest.mark.parametrize("command", [["check"], ["diff"], ["schedule", "load"]])
+def test_a_schedule_file_on_the_command_line_wins_over_the_variable(cli, tmp_path, command):
+    for name in ("typed", "variable"):
+        (tmp_path / f"{name}.yml").write_text(f"{name}_entry: {{every: 1h}}")
+    env = {"DUETIME_SCHEDULE": "variable.yml"}
+    for number, (given, entry) in enumerate(
+        [(["--schedule", "typed.yml"], "typed"), (["typed.yml"], "typed"), ([], "variable")]
+    ):
+        assert f"{entry}_entry" in cli(*command, *given, "--namespace", number, env=env).stdout
+    assert cli(*command).returncode == 2
+
+
+def test_a_queue_is_served_by_a_resque_worker_whose_pattern_fits(app, redis, cli):
+    redis.sadd("duetime:workers", "host:1:mail_*")
+    for queue in ("mail_eu", "reports"):
+        app.job_named("job", queue=queue).enqueue()
+    assert "Queues with jobs and no worker: reports." in cli("status").stdout

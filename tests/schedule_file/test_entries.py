@@ -202,3 +202,10 @@ def test_any_mapping_is_refused_clearly_or_survives_storage_and_editing():
         if found.timing:
             assert all(t > 10**12 for t in due_times(found.timing, found.tz, 10**12).upcoming(10**12, 2))
     assert accepted > 1000
+
+
+def test_a_typo_in_never_does_not_switch_an_entry_off():
+    assert entry(never=0).timing == entry(never="No").timing == entry().timing
+    assert entry(never="yes").timing is parse_entry("entry", {"never": "* * * * *"}, tz="UTC").timing is None
+    with pytest.raises(ScheduleError, match="never: it must be true or false"):
+        entry(never="flase")

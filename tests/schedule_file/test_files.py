@@ -232,3 +232,8 @@ def test_limits(refusal):
 def test_ten_thousand_entries_that_share_defaults(read):
     entries = "".join(f"e{n}:\n  <<: *d\n  cron: {n % 60} {n % 24} * * *\n" for n in range(10_000))
     assert len(read("defaults: &d {class: Job, queue: low, args: [1, 2]}\n" + entries).entries) == 10_000
+
+
+def test_an_anchored_entry_with_a_misspelt_timing_does_not_vanish(read):
+    with pytest.raises(ScheduleError, match=r":1: .*unknown key 'crn': did you mean 'cron'"):
+        read('cleanup: &c {class: Cleanup, crn: "0 0 * * *"}\nother: {every: 1h}\n')

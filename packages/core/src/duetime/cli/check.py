@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import click
 
 from duetime.app import Duetime
-from duetime.cli.options import SCHEDULE_VARIABLES, app_given, app_options, json_option, read_moment
+from duetime.cli.options import app_given, app_options, file_argument, json_option, read_moment
 from duetime.cli.output import print_json, print_table, say
 from duetime.entry import Entry
 from duetime.errors import ScheduleError
@@ -23,7 +23,7 @@ MAX_COUNT = 10_000
 
 
 @click.command()
-@click.argument("file", envvar=SCHEDULE_VARIABLES)
+@file_argument
 @click.option(
     "--from",
     "start",

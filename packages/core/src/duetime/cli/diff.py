@@ -3,7 +3,7 @@
 import click
 
 from duetime import Duetime
-from duetime.cli.options import SCHEDULE_VARIABLES, app_options, json_option, source_option
+from duetime.cli.options import app_options, file_argument, json_option, source_option
 from duetime.cli.output import print_json, say
 from duetime.entry import Entry
 from duetime.loading import compare
@@ -15,14 +15,14 @@ _SIGNS = {"added": "+", "removed": "-", "retimed": "~", "edited": "*"}
 
 
 @click.command()
-@click.argument("file", envvar=SCHEDULE_VARIABLES)
+@file_argument
 @source_option
 @json_option
 @app_options
 def diff(app: Duetime, file: str, source: str, as_json: bool) -> None:
     """Show what loading a schedule file would change."""
     schedule, stored = read_schedule(file, env=app.env, tz=app.tz), app.schedules.all()
-    changes = compare(schedule, source, stored)
+    changes = app.run(compare(schedule, source, stored))
     if as_json:
         return print_json(changes)
     old = {one.name: one.entry for one in stored}

@@ -26,9 +26,11 @@ source_option = click.option(
     "--source", default=DEFAULT_SOURCE, show_default=True, help="Whose entries the schedule file replaces."
 )
 yes_option = click.option("--yes", is_flag=True, help="In a terminal, do not ask first.")
-SCHEDULE_VARIABLES = ["DUETIME_SCHEDULE", "SIMPLE_SCHEDULER_CONFIG"]
 schedule_option = click.option(
-    "--schedule", metavar="FILE", envvar=SCHEDULE_VARIABLES, help="The schedule file."
+    "--schedule",
+    metavar="FILE",
+    envvar=["DUETIME_SCHEDULE", "SIMPLE_SCHEDULER_CONFIG"],
+    help="The schedule file.",
 )
 
 
@@ -73,6 +75,20 @@ def app_options(command: Command) -> Command:
         return command(app=app, **options)
 
     return with_app
+
+
+def file_argument(command: Command) -> Command:
+    """Pass the command a `file`: its argument, else what --schedule or its variables name."""
+
+    @click.argument("file", required=False)
+    @schedule_option
+    @functools.wraps(command)
+    def with_file(file: str | None, schedule: str | None, **options: Any) -> Any:
+        if not (path := file or schedule):
+            raise click.UsageError("Name the schedule file.")
+        return command(file=path, **options)
+
+    return with_file
 
 
 def app_given() -> bool:

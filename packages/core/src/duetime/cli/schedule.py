@@ -9,9 +9,9 @@ import click
 from duetime import Duetime, DuetimeError
 from duetime.cli.diff import print_changes
 from duetime.cli.options import (
-    SCHEDULE_VARIABLES,
     app_options,
     confirm,
+    file_argument,
     json_option,
     read_arguments,
     read_moment,
@@ -32,16 +32,13 @@ def schedule() -> None:
 
 
 @schedule.command()
-@click.argument("file", required=False, envvar=SCHEDULE_VARIABLES)
-@click.option("--schedule", "option", metavar="FILE", hidden=True)
+@file_argument
 @source_option
 @click.option("--reset", is_flag=True, help="Restart every entry's timing from now.")
 @app_options
-def load(app: Duetime, file: str | None, option: str | None, source: str, reset: bool) -> None:
+def load(app: Duetime, file: str, source: str, reset: bool) -> None:
     """Put a schedule file in force. Running daemons follow at once."""
-    if not (path := file or option):
-        raise click.UsageError("Name the schedule file.")
-    print_changes(app.schedules.load(path, source=source, reset=reset))
+    print_changes(app.schedules.load(file, source=source, reset=reset))
 
 
 @schedule.command("list")

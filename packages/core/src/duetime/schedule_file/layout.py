@@ -22,7 +22,7 @@ def is_fragment(level: Mapping[Any, Any], key: Any) -> bool:
     if not isinstance(level, Block) or key not in level.anchored:
         return False
     if not _has_timing(level[key]):
-        return True
+        return not _has_misspelt_timing(level[key])
     return bool(_FRAGMENT_NAME.fullmatch(key)) and (
         key[0] == "." or "class" not in map(normal_key, level[key])
     )
@@ -66,6 +66,15 @@ def section_for(top: Mapping[Any, Any], env: str | None, problems: Problems) -> 
 def _has_timing(value: object) -> bool:
     return isinstance(value, Mapping) and any(
         (key in TIMING_KEYS or normal_key(key) in TIMING_KEYS) and not isinstance(item, Mapping)
+        for key, item in value.items()
+    )
+
+
+def _has_misspelt_timing(value: object) -> bool:
+    return isinstance(value, Mapping) and any(
+        isinstance(item, str)
+        and normal_key(key) not in ENTRY_KEYS
+        and suggestion(normal_key(key), ("cron", "every"))
         for key, item in value.items()
     )
 

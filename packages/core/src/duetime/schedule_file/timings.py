@@ -37,7 +37,7 @@ _UNDER_PRESENT_RULES = moment_ms(datetime(2025, 1, 1, tzinfo=UTC))
 def read_timing(keys: Keys, name: str) -> tuple[Timing | None, str | None]:
     """Return an entry's timing (None for manual only, or if refused), and the zone that its cron names."""
     key = next((key for key in ("cron", "every") if keys.has(key)), None)
-    manual = "never" in keys.values and str(keys.values["never"]).lower() not in ("false", "no", "off")
+    manual = _is_manual(keys, has_timing=key is not None)
     if key is None:
         if keys.has("at") and not manual:
             keys.refuse("at needs every beside it: add one, such as `every: 1.day`", "at")
@@ -80,6 +80,18 @@ def is_always_skipped(timing: Timing, tz: str) -> bool:
     if not (timing.cron and timing.real_time and parse_cron(timing.cron).days.months):
         return False
     return cron_trigger(timing.cron, tz, True).after(_UNDER_PRESENT_RULES) is None
+
+
+def _is_manual(keys: Keys, has_timing: bool) -> bool:
+    """Alone, `never` may have any value, as in resque-scheduler. Beside a timing, a typo would stop it."""
+    if not keys.has("never"):
+        return "never" in keys.values
+    if has_timing:
+        return keys.read("never", values.flag) is not False
+    try:
+        return values.flag(keys.values["never"])
+    except InvalidValue:
+        return True
 
 
 def _take_options(keys: Keys, key: str) -> None:

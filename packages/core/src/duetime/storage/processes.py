@@ -3,6 +3,7 @@
 import os
 import socket
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -53,8 +54,9 @@ class Fleet(NamedTuple):
         return next((daemon for daemon in self.daemons if daemon.id == self.leader_id), None)
 
     def serves(self, queue: str) -> bool:
-        served = self.resque_queues.union(*(worker.queues for worker in self.workers))
-        return queue in served or "*" in served
+        if any(queue in worker.queues or "*" in worker.queues for worker in self.workers):
+            return True
+        return any(fnmatchcase(queue, pattern) for pattern in self.resque_queues)
 
 
 class Renewal(NamedTuple):
