@@ -179,3 +179,10 @@ def test_the_file_and_the_lock_return_when_redis_comes_back_empty(app, stand_in,
     redis.flushall()
     assert wait_for(lambda: app.schedules.get("a")).queue == "mail"
     wait_for(lambda: redis.get(LOCK))
+
+
+def test_parameters_given_by_hand_are_merged_into_rubys_one_hash(stand_in, ruby):
+    stand_in({"Report": HOURLY | {"args": {"days": 7, "kind": "full"}}}).app.schedules.queue_now(
+        "Report", days=1
+    )
+    assert [job["args"] for job in ruby.queued()] == [[{"days": 1, "kind": "full"}]]

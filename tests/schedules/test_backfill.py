@@ -42,6 +42,28 @@ def test_concurrent_backfills_and_a_late_daemon_queue_each_time_once(app, redis,
     )
 
 
+def test_with_no_daemon_it_queues_only_its_range_and_the_daemon_the_rest(app, redis, hour):
+    app.schedules.set("job", {"every": "1h", "catch_up": "all"})
+    assert app.schedules.backfill("job", hour(3), hour(3)) == [hour(3)]
+    assert len(queued(redis)) == 1
+    fire_all(app)
+    assert [to_datetime(job["at"]) for job in queued(redis)] == [hour(n) for n in (3, 1, 2, 4, 5)]
+    assert not redis.hexists("duetime:entry:job", "backfilled")
+
+
+def test_a_daemon_that_fires_during_a_backfill_doubles_nothing(app, redis, hour, monkeypatch):
+    call = app.client.call
+
+    def let_a_daemon_in_first(request):
+        if request.script == "queue_runs":
+            fire_all(app)
+        return call(request)
+
+    monkeypatch.setattr(app.client, "call", let_a_daemon_in_first)
+    assert app.schedules.backfill("job", hour(4), hour(5)) == [hour(4)]
+    assert [to_datetime(job["at"]) for job in queued(redis)] == [hour(5), hour(4)]
+
+
 def test_times_older_than_the_history_need_a_yes(app, redis, hour):
     with pytest.raises(InvalidValue, match=r"2 of these due times.*force=True"):
         app.schedules.backfill("job", hour(-1), hour(1))

@@ -173,6 +173,32 @@ def test_no_overlap_skips_while_a_run_waits_runs_or_retries(app, redis):
     assert rows(app) == [("cancelled", 1), ("overlapping", 3), ("queued", 1)]
 
 
+def test_no_overlap_catches_up_with_the_newest_due_time(app, redis):
+    job = app.job(name="job")(lambda: None)
+    job.schedule("job", every="1h", overlap=False, catch_up="all", expires_after="30m")
+    age(redis, "job", "3h")
+    work(app)
+    assert rows(app) == [("overlapping", 2), ("succeeded", 1)]
+
+
+@pytest.mark.parametrize("unfinished", ["scheduled", "manual"])
+def test_no_overlap_waits_for_every_run_not_only_the_last(app, redis, unfinished):
+    job = app.job(name="job", retry=Backoff(min_delay="1d"))(lambda divisor: 1 / divisor)
+    job.schedule("job", every="1h", overlap=False, args={"divisor": int(unfinished != "scheduled")})
+    age(redis, "job", "1h")
+    work(app)
+    app.schedules.queue_now("job", divisor=int(unfinished != "manual"))
+    app.schedules.queue_now("job", divisor=1)
+    work(app)
+    age(redis, "job", "1h")
+    fire_all(app)
+    assert rows(app)[-1] == ("overlapping", 1)
+    assert app.delayed.clear() == 1
+    age(redis, "job", "1h")
+    fire_all(app)
+    assert (rows(app)[-1], redis.keys("*also_active*")) == (("queued", 1), [])
+
+
 def test_later_runs_follow_one_that_failed_expired_or_was_vetoed(app, redis):
     fates = ["fail", "veto", "expire", "succeed"]
     expired = []
@@ -216,6 +242,25 @@ def test_an_entry_fires_only_in_its_environments(app, redis, url):
     fire_all(production)
     production.close()
     assert [job["class"] for job in queued(redis)] == ["here"]
+
+
+def test_a_daemon_in_the_wrong_environment_drops_no_due_time_silently(app, redis, url, caplog):
+    production = Duetime(url, env="production")
+    production.schedules.load(
+        {
+            name: {"every": "1h", "env": env, "expect_within": "1m"}
+            for name, env in [("job", "production"), ("qa", "qa")]
+        }
+    )
+    production.close()
+    for _ in range(2):
+        age(redis, "job", "1h5m")
+        age(redis, "qa", "1h5m")
+        fire_all(app)
+    [row] = app.schedules.history("job")
+    assert (row.outcome, row.count, row.reason) == ("missed", 2, "the daemon was given no --env")
+    assert row.reason in caplog.text
+    assert (queued(redis), rows(app, "qa"), list(app.run(read_health(None)).overdue)) == ([], [], ["job"])
 
 
 def test_the_queue_is_the_entrys_else_the_jobs_else_the_files(app):

@@ -109,6 +109,8 @@ def test_two_applications_do_not_erase_each_others_entries(app, write, monkeypat
     with Daemon(app, write("one: {every: 1h}")):
         with pytest.raises(ScheduleError, match=r"another application's.*--source"):
             Daemon(app, second).start()
+        with pytest.raises(ScheduleError, match="another application's"):
+            app.schedules.diff(second)
         with Daemon(app, second, source="second"):
             assert names(app) == ["one", "two"]
 

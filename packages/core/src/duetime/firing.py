@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from duetime.entry import CatchUp
-from duetime.storage.entries import Firing, run_text
+from duetime.storage.entries import Firing, Skipped, run_text
 from duetime.storage.payload import run_ref
 from duetime.storage.stored_entry import StoredEntry
 from duetime.timing.durations import MINUTE
@@ -16,8 +16,6 @@ MISSED_AFTER_MS = MINUTE
 MAX_CATCH_UP = 1000
 _RUNS_PER_FIRING = 100  # the rest follow in the next, which keeps each script short
 
-Skipped = tuple[str, int, int, int]
-
 
 def plan(stored: StoredEntry, env: str | None) -> Firing:
     entry, times, now = stored.entry, stored.due_times, stored.read_ms
@@ -25,7 +23,7 @@ def plan(stored: StoredEntry, env: str | None) -> Firing:
         return Firing(stored.name, *stored.version, cursor=None)
     if times is None:
         return Firing(stored.name, *stored.version, stored.cursor)
-    if not entry.runs_in(env):
+    if stored.other_env and not entry.runs_in(env):
         cursor = max(stored.cursor, now)
         return Firing(stored.name, *stored.version, cursor, times.after(cursor))
 
@@ -34,6 +32,13 @@ def plan(stored: StoredEntry, env: str | None) -> Firing:
     paused_until = now if stored.paused else stored.quiet_until
     if due is not None and due <= paused_until:
         skipped.append(_skip("paused", times, due, paused_until))
+        cursor = skipped[-1][2]
+        due = times.after(cursor)
+    if (
+        due is not None and due <= now and not entry.runs_in(env)
+    ):  # it was loaded to run, so this is a mistake
+        where = f"is in the environment {env!r}" if env else "was given no --env"
+        skipped.append(_skip("missed", times, due, now, f"the daemon {where}"))
         cursor = skipped[-1][2]
         due = times.after(cursor)
     if due is not None and due < now - MISSED_AFTER_MS:
@@ -49,6 +54,9 @@ def plan(stored: StoredEntry, env: str | None) -> Firing:
 
     if not runs:
         return Firing(stored.name, *stored.version, cursor, due, skipped)
+    if not entry.overlap and len(runs) > 1:  # only one can run, and the newest is the least stale
+        skipped.append(("overlapping", runs[0], runs[-2], len(runs) - 1, ""))
+        runs = runs[-1:]
     run, match = run_text(entry, stored.queue, entry.kwargs, entry.expires_after_ms)
     refs = [(at, run_ref(entry.name, at, match)) for at in runs]
     return Firing(stored.name, *stored.version, cursor, due, skipped, refs, run, entry.overlap)
@@ -63,5 +71,5 @@ def _catch_up(rule: CatchUp, times: "DueTimes", cursor: int, missed_until: int, 
     return times.newest(cursor, missed_until, min(wanted, MAX_CATCH_UP))
 
 
-def _skip(outcome: str, times: "DueTimes", first: int, until: int) -> Skipped:
-    return outcome, first, times.newest(first - 1, until, 1)[0], times.count(first - 1, until)
+def _skip(outcome: str, times: "DueTimes", first: int, until: int, reason: str = "") -> Skipped:
+    return outcome, first, times.newest(first - 1, until, 1)[0], times.count(first - 1, until), reason

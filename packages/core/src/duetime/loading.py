@@ -76,14 +76,14 @@ def load(
     pairs += [(code, entry) for entry in declared or ()]
 
     daemons = (yield from processes.read_fleet()).daemons
-    here = socket.gethostname(), os.path.abspath(schedule.path) if schedule and schedule.path else ""
     guarded = []
-    if schedule and not trusted and any(file in d.sources and (d.host, d.path) != here for d in daemons):
+    if schedule and not trusted and _is_used_elsewhere(file, schedule, daemons):
         guarded.append(file)
     if declared and not trusted and any(code in daemon.sources for daemon in daemons):
         guarded.append(code)
     outcome = yield from entries.store(
         pairs,
+        app.env,
         replaced=[file] * (schedule is not None) + [code] * (declared is not None),
         guarded=guarded,
         live=[name for daemon in daemons for name in daemon.sources],
@@ -108,7 +108,7 @@ def accepted(outcome: Changes | Refusal, schedule: "Schedule | None" = None) -> 
     )
 
 
-def compare(schedule: "Schedule", source: str, stored: list[StoredEntry]) -> Changes:
+def compare(schedule: "Schedule", source: str, stored: list[StoredEntry]) -> Steps[Changes]:
     """What loading would change, or the error that it would raise."""
     file = file_source(source)
     old = {one.name: one for one in stored}
@@ -119,6 +119,9 @@ def compare(schedule: "Schedule", source: str, stored: list[StoredEntry]) -> Cha
         accepted(Refusal(owned, None), schedule)
     names = {entry.name for entry in schedule.entries}
     changes = Changes(removed=[one.name for one in stored if one.source == file and one.name not in names])
+    keeps_none = changes.removed and not any(old[name].source == file for name in names & old.keys())
+    if keeps_none and _is_used_elsewhere(file, schedule, (yield from processes.read_fleet()).daemons):
+        accepted(Refusal({}, file), schedule)
     for entry in schedule.entries:
         before = old[entry.name].entry if entry.name in old else None
         if before and not entry.tz_given and not before.tz_given:
@@ -130,6 +133,12 @@ def compare(schedule: "Schedule", source: str, stored: list[StoredEntry]) -> Cha
         elif before != entry:
             changes.edited.append(entry.name)
     return changes
+
+
+def _is_used_elsewhere(file: str, schedule: "Schedule", daemons: list[processes.Process]) -> bool:
+    """Whether a live daemon loaded this source from another file."""
+    here = socket.gethostname(), os.path.abspath(schedule.path) if schedule.path else ""
+    return any(file in daemon.sources and (daemon.host, daemon.path) != here for daemon in daemons)
 
 
 def _timing(entry: Entry) -> object:

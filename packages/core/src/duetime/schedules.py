@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
+from msgspec.structs import replace
+
 from duetime import loading
 from duetime.backfill import Gaps, find_gaps
 from duetime.drivers import Api, Driver, operation
 from duetime.entry import Entry
 from duetime.errors import DuetimeError, InvalidArguments, InvalidValue, UnknownEntry
-from duetime.firing import plan
 from duetime.names import check_name, did_you_mean
 from duetime.sending import Options
 from duetime.storage import entries, processes
@@ -73,7 +74,7 @@ def set_entry(app: "Duetime", name: str, mapping: Mapping[str, Any]) -> Steps[No
         job.check_arguments(entry.args, entry.kwargs)
     loading.check_storable(None, [entry])
     yield from _publish_hooks(app, [entry])
-    loading.accepted((yield from entries.store([(API_SOURCE, entry)])))
+    loading.accepted((yield from entries.store([(API_SOURCE, entry)], app.env)))
 
 
 def _publish_hooks(app: "Duetime", of: Iterable[Entry]) -> Steps[None]:
@@ -101,7 +102,7 @@ class Schedules(Api[Driver]):
         from duetime.schedule_file import read_schedule
 
         read = read_schedule(schedule, env=self._app.env, tz=self._app.tz)
-        return loading.compare(read, source, (yield from self._all("", 0)))
+        return (yield from loading.compare(read, source, (yield from self._all("", 0))))
 
     @operation
     def set(self, name: str, entry: Mapping[str, Any]) -> Steps[None]:
@@ -145,6 +146,8 @@ class Schedules(Api[Driver]):
                 )
         if parameters.keys() - entry.parameters.keys() and (job := self._app.jobs.get(entry.job)):
             job.check_arguments(entry.args, kwargs)
+        if isinstance(entry.written.get("args"), dict) and entry.args:  # stored for Ruby, as one hash
+            entry, kwargs = replace(entry, args=[entry.args[0] | kwargs]), {}
         yield from _publish_hooks(self._app, [entry])
         ids = yield from entries.queue_runs(stored, entry, kwargs)
         if not ids:
@@ -173,7 +176,6 @@ class Schedules(Api[Driver]):
 
         `preview` only returns them. Times older than the kept history may have run, and need `force`.
         """
-        caught_up: list[int] = []
         while True:
             stored, entry = yield from self._usable(name, HISTORY_ROWS)
             gaps: Gaps = find_gaps(stored, moment_ms(start), moment_ms(end))
@@ -186,14 +188,9 @@ class Schedules(Api[Driver]):
                     "to queue them all the same, pass force=True"
                 )
             yield from _publish_hooks(self._app, [entry])
-            if gaps.times[-1] > stored.cursor:
-                # No daemon has got this far. Do its part, so that it will not repeat ours.
-                firing = plan(stored, next(iter(entry.envs), None))
-                queued = yield from entries.fire([firing])
-                caught_up += [due for due, ref in firing.runs if ref.encode() in queued and due in gaps.times]
-            elif (yield from entries.queue_runs(stored, entry, entry.kwargs, gaps.times)):
+            if (yield from entries.queue_runs(stored, entry, entry.kwargs, gaps.times)):
                 break
-        return [to_datetime(due) for due in sorted({*caught_up, *gaps.times})]
+        return [to_datetime(due) for due in gaps.times]
 
     def _all(self, prefix: str, history: int) -> Steps[list[StoredEntry]]:
         found: list[StoredEntry] = []

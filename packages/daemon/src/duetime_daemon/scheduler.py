@@ -88,10 +88,12 @@ def _log(batch: Batch, queued: list[bytes]) -> None:
                 "The entry is broken, and will not fire: %s", stored.error, extra={"entry": stored.name}
             )
             continue
-        for outcome, first, last, count in firing.skipped:
+        for outcome, first, last, count, reason in firing.skipped:
             if outcome == "missed":
-                span = to_datetime(first), to_datetime(last)
-                log.warning("Missed %d due times, from %s to %s", count, *span, extra={"entry": stored.name})
+                span = to_datetime(first), to_datetime(last), reason and f": {reason}"
+                log.warning(
+                    "Missed %d due times, from %s to %s%s", count, *span, extra={"entry": stored.name}
+                )
         for due, id in firing.runs if ids else ():
             if id.encode() in ids:
                 fields = {"entry": stored.name, "job": stored.entry.job, "queue": stored.queue, "job_id": id}

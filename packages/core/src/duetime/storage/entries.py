@@ -16,6 +16,8 @@ PAGE = 200
 DUE_PAGE = 100
 API_SOURCE = "api"  # the others are "file:<source>" and "code:<source>:<module>"
 
+Skipped = tuple[str, int, int, int, str]  # outcome, first, last, count, reason
+
 
 class Firing(NamedTuple):
     """What to do about one entry's due times. A cursor of None marks the entry as broken."""
@@ -25,7 +27,7 @@ class Firing(NamedTuple):
     old_cursor: str
     cursor: int | None
     next_due: int | None = None
-    skipped: Sequence[tuple[str, int, int, int]] = ()  # outcome, first, last, count
+    skipped: Sequence[Skipped] = ()
     runs: Sequence[tuple[int, str]] = ()  # due time, ref
     run: Sequence[str] = ()
     overlap: bool = True
@@ -85,6 +87,7 @@ def fire(firings: Sequence[Firing], not_before: int = 0) -> Steps[list[bytes]]:
 
 def store(
     entries: Sequence[tuple[str, Entry]],
+    env: str | None,
     *,
     replaced: Sequence[str] = (),
     guarded: Sequence[str] = (),
@@ -92,7 +95,7 @@ def store(
     reset: bool = False,
 ) -> Steps[Changes | Refusal]:
     """Store (source, entry) pairs, and remove all other entries of the `replaced` sources."""
-    rows = [_row(source, entry) for source, entry in entries]
+    rows = [_row(source, entry, env) for source, entry in entries]
     load: dict[str, Any] = {
         "entries": rows,
         "replaced": replaced,
@@ -129,13 +132,15 @@ def set_paused(name: str, paused: bool) -> Steps[bool | None]:
 def queue_runs(
     stored: StoredEntry, entry: Entry, kwargs: Mapping[str, Any], backfill: Sequence[int] | None = None
 ) -> Steps[list[str]]:
-    """Queue one run now, or a backfill unless another came first. Return the ids."""
+    """Queue one run now, or a backfill unless another or a daemon came first. Return the ids."""
     run, match = run_text(entry, stored.queue, kwargs, payload.NEVER)
     times: Sequence[Argument] = backfill or [""]
     ids = [payload.new_ref(match).decode() for _ in times]
-    how: list[Argument] = ["backfill", stored.backfills] if backfill else ["manual", ""]
+    how: list[Argument] = ["backfill", stored.backfills, stored.cursor] if backfill else ["manual", "", ""]
     runs = [part for pair in zip(times, ids, strict=True) for part in pair]
-    return ids if (yield Call("queue_runs", [stored.name, *how, *run, *runs], ids)) else []
+    return (
+        ids if (yield Call("queue_runs", [stored.name, *how, int(entry.overlap), *run, *runs], ids)) else []
+    )
 
 
 def run_text(
@@ -159,7 +164,7 @@ def _count_unfired(names: list[str]) -> Steps[dict[str, tuple[str, int, int, int
     return unfired
 
 
-def _row(source: str, entry: Entry) -> dict[str, Any]:
+def _row(source: str, entry: Entry, env: str | None) -> dict[str, Any]:
     row = {
         "name": entry.name,
         "source": source,
@@ -170,6 +175,7 @@ def _row(source: str, entry: Entry) -> dict[str, Any]:
         "zone": entry.tz,
         "zone_given": entry.tz_given,
         "follows_zone": bool(entry.timing and entry.timing.follows_zone),
+        "other_env": not entry.runs_in(env),
         "persist": entry.persist or source != API_SOURCE,
     }
     return row | {"expect": entry.expect_within_ms} if entry.expect_within_ms is not None else row

@@ -65,6 +65,7 @@ class StoredEntry(msgspec.Struct):
     history: list[Run]  # as many rows as were asked for, newest first
     version: tuple[str, str]  # what a firing must find unchanged
     backfills: int
+    other_env: bool  # it is not for the environment of whoever stored it last
 
     @property
     def due_times(self) -> "DueTimes | None":
@@ -86,7 +87,9 @@ class StoredEntry(msgspec.Struct):
     def overdue_since(self, env: str | None) -> datetime | None:
         """The first due time that should have been followed by a success by now."""
         entry, times = self.entry, self.due_times
-        if not entry or not times or entry.expect_within_ms is None or self.paused or not entry.runs_in(env):
+        if not entry or not times or entry.expect_within_ms is None or self.paused:
+            return None
+        if self.other_env and not entry.runs_in(env):
             return None
         owed = times.after(max(self.succeeded_due, self.quiet_until))
         return (
@@ -108,11 +111,11 @@ def _due_times() -> Any:
 def decode_entry(now: int, row: list[Any]) -> StoredEntry:
     """Read a row of entries.lua's `read_entry`."""
     definition, source, zone, revision, anchor, cursor, quiet, paused = row[:8]
-    succeeded, succeeded_at, horizon, backfills, published_queue, name, history = row[8:]
+    succeeded, succeeded_at, horizon, backfills, other_env, published_queue, name, history = row[8:]
     stored = StoredEntry(
         name.decode(errors="replace"), source.decode(errors="replace"), None, None, bool(paused), "default",
         now, now, now, now, 0, 0, now, [],
-        (revision.decode(errors="replace"), cursor.decode(errors="replace")), 0,
+        (revision.decode(errors="replace"), cursor.decode(errors="replace")), 0, bool(other_env),
     )  # fmt: skip
     try:
         stored.anchor, stored.cursor, stored.quiet_until = int(anchor), int(cursor), int(quiet)

@@ -43,7 +43,9 @@ def import_entries(reader: EntryReader, texts: dict[bytes, bytes], *, dry_run: b
         if ready and not dry_run:
             copies = [one for one in stored.values() if resque.is_dynamic(one.source)]
             app.run(resque.take_over(fired_by_ruby(copies, last_runs)))
-            loading.accepted(app.run(entries.store([(API_SOURCE, entry) for entry in ready.values()])))
+            loading.accepted(
+                app.run(entries.store([(API_SOURCE, entry) for entry in ready.values()], app.env))
+            )
             changed = app.run(resque.remove_imported({key: texts[key] for key in ready}))
             left += [f"The entry {page[key]!r}: Ruby code changed it during the import" for key in changed]
         yield Step(len(page) - len(left), left)

@@ -113,7 +113,7 @@ class ResqueKeeper(ScheduleKeeper):
         self._mark_hooked(entry for _, entry in pairs.values())
         while pairs or whole:
             replaced = [self._dynamic_source] * whole
-            outcome = self._app.run(entries.store(list(pairs.values()), replaced=replaced))
+            outcome = self._app.run(entries.store(list(pairs.values()), self._app.env, replaced=replaced))
             if not isinstance(outcome, Refusal):
                 log_changes(outcome)
                 return

@@ -15,9 +15,24 @@ local function set_aside(name)
   redis.call('ZREM', entries_next, name)
 end
 
+-- A backfill may have queued due times that no daemon had yet reached.
+local function without_backfilled(entry, runs, backfilled, cursor)
+  local is_backfilled, still_ahead, others = {}, {}, {}
+  for due in string.gmatch(backfilled, '%d+') do
+    is_backfilled[tonumber(due)] = true
+    if tonumber(due) > cursor then still_ahead[#still_ahead + 1] = due end
+  end
+  for _, due_and_ref in ipairs(runs) do
+    if not is_backfilled[due_and_ref[1]] then others[#others + 1] = due_and_ref end
+  end
+  redis.call('HDEL', entry, 'backfilled')
+  if #still_ahead > 0 then redis.call('HSET', entry, 'backfilled', table.concat(still_ahead, ' ')) end
+  return others
+end
+
 local function fire(name, revision, from, cursor, next_due, skipped, runs, run, overlap)
   local entry = keys.entry .. name
-  local stored = redis.pcall('HMGET', entry, 'revision', 'cursor', 'active', 'expect')
+  local stored = redis.pcall('HMGET', entry, 'revision', 'cursor', 'backfilled', 'expect')
   if (stored[1] or '') ~= revision or (stored[2] or '') ~= from then return end
   if cursor == cjson.null then return set_aside(name) end
 
@@ -31,15 +46,16 @@ local function fire(name, revision, from, cursor, next_due, skipped, runs, run, 
     add_skipped(name, unpack(gap))
     count_outcome(gap[1], gap[4])
   end
-  local active = not overlap and stored[3] and #runs > 0 and is_under_way(entry, stored[3])
+  if stored[3] then runs = without_backfilled(entry, runs, stored[3], cursor) end
+  local active = not overlap and #runs > 0 and any_under_way(name)
   for _, due_and_ref in ipairs(runs) do
     local due, ref = unpack(due_and_ref)
-    if active and not overlap then
-      add_skipped(name, 'overlapping', due, due, 1)
+    if active then
+      add_skipped(name, 'overlapping', due, due, 1, '')
       count_outcome('overlapping', 1)
     else
       payloads[#payloads + 1], queued[#queued + 1] = start_run(name, 'scheduled', due, ref, run), ref
-      active = ref
+      redis.call('HSET', entry, 'active', ref, 'active_names', run[1])
       if turn then note_resque_run(name, turn, due) end
     end
   end

@@ -70,7 +70,10 @@ local function restart_timing(name, cursor, next_due)
   redis.call('HSET', key, 'anchor', start, 'cursor', start, 'quiet_until', start)
   redis.call('HSETNX', key, 'horizon', start)
   redis.call('HDEL', key, 'next')
-  if load.reset then redis.call('HDEL', key, 'active') end
+  if load.reset then
+    redis.call('HDEL', key, 'active')
+    redis.call('DEL', keys.also_active .. name)
+  end
 end
 
 local function read_history(name)
@@ -105,6 +108,7 @@ local function store(entry)
   local retimed = changes_timing(entry, old) or not (cursor and anchor and quiet)
     or (removed_at and now - removed_at > REMEMBER_MS)
   if entry.persist then redis.call('ZREM', entries_transient, name) else redis.call('ZADD', entries_transient, '+inf', name) end
+  if entry.other_env then redis.call('HSET', key, 'other_env', '1') else redis.call('HDEL', key, 'other_env') end
   if source == entry.source and definition == entry.definition and zone == old[4] and not (retimed or was_broken) then
     if not entry.persist then changed(name) end
     return

@@ -29,26 +29,26 @@ local function remove_entry(name)
   end
   if not paused then redis.call('PEXPIRE', entry, REMEMBER_MS) end
   redis.call('PEXPIRE', keys.history .. name, REMEMBER_MS)
+  redis.call('DEL', keys.also_active .. name)
   return redis.call('ZREM', keys.entries, name)
 end
 
 -- The order of these fields is that of `decode_entry` in stored_entry.py.
 local function read_entry(name, history_rows)
   local fields = redis.pcall('HMGET', keys.entry .. name, 'definition', 'source', 'zone', 'revision', 'anchor',
-    'cursor', 'quiet_until', 'paused', 'succeeded', 'succeeded_at', 'horizon', 'backfills', 'job')
+    'cursor', 'quiet_until', 'paused', 'succeeded', 'succeeded_at', 'horizon', 'backfills', 'other_env', 'job')
   if fields.err then fields = {} end
-  local job = fields[13]
-  fields[13] = job and redis.call('HGET', keys.jobs, job)
-  for i = 1, 13 do fields[i] = fields[i] or '' end
-  fields[14] = name
-  fields[15] = history_rows > 0 and redis.pcall('LRANGE', keys.history .. name, -history_rows, -1) or {}
-  if fields[15].err then fields[15] = {fields[15].err} end -- not a row, so the entry reads as broken
+  local job = fields[14]
+  fields[14] = job and redis.call('HGET', keys.jobs, job)
+  for i = 1, 14 do fields[i] = fields[i] or '' end
+  fields[15] = name
+  fields[16] = history_rows > 0 and redis.pcall('LRANGE', keys.history .. name, -history_rows, -1) or {}
+  if fields[16].err then fields[16] = {fields[16].err} end -- not a row, so the entry reads as broken
   return fields
 end
 
 -- Gives a run its history row and returns its payload. `run` is the text on either side of the row's number.
 local function start_run(name, kind, due, ref, run)
   local row = add_row(name, {due, due, 1, 'queued', kind, ref})
-  redis.call('HSET', keys.entry .. name, 'active', ref, 'active_names', run[1])
   return dated(digits(due), ',"ref":"' .. ref .. run[1] .. row .. run[2])
 end

@@ -19,14 +19,14 @@ local function add_row(name, row)
 end
 
 -- Due times skipped one after another for the same reason share a row.
-local function add_skipped(name, outcome, first, last, count)
+local function add_skipped(name, outcome, first, last, count, reason)
   local newest = redis.call('LINDEX', keys.history .. name, -1)
   local row = newest and cjson.decode(newest)
-  if row and row[OUTCOME] == outcome and not row[ID] and not row[REASON] then
+  if row and row[OUTCOME] == outcome and (row[ID] or '') == '' and (row[REASON] or '') == reason then
     row[THROUGH], row[COUNT] = last, row[COUNT] + count
     redis.call('LSET', keys.history .. name, -1, cjson.encode(row))
   else
-    add_row(name, {first, last, count, outcome, 'scheduled'})
+    add_row(name, {first, last, count, outcome, 'scheduled', '', 0, 0, reason})
   end
 end
 
@@ -47,10 +47,11 @@ local function write_outcome(name, number, payload, outcome, note)
   local rows, active, succeeded = unpack(redis.call('HMGET', entry, 'rows', 'active', 'succeeded'))
   if not rows then return end
   local ref = ref_of(payload)
-  if OPEN[outcome] and not active then
-    redis.call('HSET', entry, 'active', ref, 'active_names', match(payload, '^.-,"row":', NAMES_START - 2))
-  elseif not OPEN[outcome] and active == ref then
-    redis.call('HDEL', entry, 'active', 'active_names')
+  if not OPEN[outcome] then
+    redis.call('HDEL', keys.also_active .. name, ref)
+    if active == ref then redis.call('HDEL', entry, 'active', 'active_names') end
+  elseif active ~= ref then
+    redis.call('HSET', keys.also_active .. name, ref, match(payload, '^.-,"row":', NAMES_START - 2))
   end
 
   local index = number - rows - 1

@@ -26,6 +26,7 @@ local keys = {
   entries = prefix .. 'entries',
   entry = prefix .. 'entry:', -- + name
   history = prefix .. 'history:', -- + name
+  also_active = prefix .. 'also_active:', -- + name
 
   leases = prefix .. 'leases',
   processes = prefix .. 'processes',
