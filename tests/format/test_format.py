@@ -9,6 +9,8 @@ import pytest
 from duetime.storage.entries import Changes
 from duetime.storage.scripts import FORMAT_VERSION
 from duetime_daemon import Worker
+from support.inspection import queued
+from support.time_travel import fire_all
 
 LATER = datetime(2100, 1, 1, tzinfo=UTC)
 NIGHTLY = {"cron": "30 3 * * *", "tz": "Europe/Paris", "class": "job", "args": "scheduled"}
@@ -38,7 +40,7 @@ def test_jobs_in_every_state_are_found_and_run(app):
     assert app.failed.get("failure").error == "Fail: on purpose"
     assert app.failed.retry_all() == 1 and app.delayed.promote_matching() == 3 and app.queues.resume("mail")
     Worker(app, "*", burst=True).run()
-    labels = ["failed", "held", "manual", "permanent", "queued", "retry"]
+    labels = ["failed", "held", "manual", "permanent", "queued", "retry", "tested"]
     assert sorted(ran) == sorted([("long", 1100), *((label, 0) for label in labels)])
     assert app.schedules.history("paused")[0].outcome == "succeeded"
 
@@ -48,3 +50,11 @@ def test_entries_keep_their_timing_history_and_pause(app):
     assert [(row.kind, row.outcome) for row in app.schedules.history("nightly")] == [("manual", "succeeded")]
     paused = app.schedules.get("paused")
     assert (paused.paused, paused.next_run.weekday(), paused.next_run.hour) == (True, 0, 9)
+
+
+def test_a_backfill_ahead_of_the_daemon_is_not_repeated(app, redis):
+    assert app.schedules.get("tested").other_env
+    app.configure(env="qa")
+    fire_all(app)
+    assert [row.outcome for row in app.schedules.history("tested")] == ["overlapping", "queued"]
+    assert len(queued(redis, "qa")) == 1
