@@ -4,6 +4,8 @@ from datetime import timedelta
 import pytest
 
 from duetime import InvalidValue
+from duetime.firing import plan
+from duetime.storage import entries
 from duetime.timing.moments import to_datetime
 from duetime_daemon import Worker
 from support.inspection import queued
@@ -49,6 +51,21 @@ def test_with_no_daemon_it_queues_only_its_range_and_the_daemon_the_rest(app, re
     fire_all(app)
     assert [to_datetime(job["at"]) for job in queued(redis)] == [hour(n) for n in (3, 1, 2, 4, 5)]
     assert not redis.hexists("duetime:entry:job", "backfilled")
+
+
+def test_what_it_queued_ahead_of_the_daemon_is_not_then_missed(app, hour):
+    app.schedules.backfill("job", hour(2), hour(2))
+    fire_all(app)
+    missed = [row for row in app.schedules.history("job") if row.outcome == "missed"]
+    assert [(row.due_at, row.through, row.count) for row in missed] == [(hour(1), hour(4), 3)]
+
+
+def test_a_plan_made_before_a_backfill_doubles_nothing(app, redis, hour):
+    stale = plan(app.schedules.get("job"), None)
+    app.schedules.backfill("job", hour(5), hour(5))
+    assert app.run(entries.fire([stale])) == []
+    fire_all(app)
+    assert len(queued(redis)) == 1
 
 
 def test_a_daemon_that_fires_during_a_backfill_doubles_nothing(app, redis, hour, monkeypatch):

@@ -175,10 +175,10 @@ def test_no_overlap_skips_while_a_run_waits_runs_or_retries(app, redis):
 
 def test_no_overlap_catches_up_with_the_newest_due_time(app, redis):
     job = app.job(name="job")(lambda: None)
-    job.schedule("job", every="1h", overlap=False, catch_up="all", expires_after="30m")
+    job.schedule("job", every="1m", overlap=False, catch_up="all", expires_after="1m")
     age(redis, "job", "3h")
     work(app)
-    assert rows(app) == [("overlapping", 2), ("succeeded", 1)]
+    assert rows(app) == [("overlapping", 179), ("succeeded", 1)]
 
 
 @pytest.mark.parametrize("unfinished", ["scheduled", "manual"])

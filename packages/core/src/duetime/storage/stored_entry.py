@@ -66,6 +66,7 @@ class StoredEntry(msgspec.Struct):
     version: tuple[str, str]  # what a firing must find unchanged
     backfills: int
     other_env: bool  # it is not for the environment of whoever stored it last
+    backfilled: frozenset[int] = frozenset()  # due times queued before the cursor reached them
 
     @property
     def due_times(self) -> "DueTimes | None":
@@ -111,7 +112,8 @@ def _due_times() -> Any:
 def decode_entry(now: int, row: list[Any]) -> StoredEntry:
     """Read a row of entries.lua's `read_entry`."""
     definition, source, zone, revision, anchor, cursor, quiet, paused = row[:8]
-    succeeded, succeeded_at, horizon, backfills, other_env, published_queue, name, history = row[8:]
+    succeeded, succeeded_at, horizon, backfills, other_env, backfilled = row[8:14]
+    published_queue, name, history = row[14:]
     stored = StoredEntry(
         name.decode(errors="replace"), source.decode(errors="replace"), None, None, bool(paused), "default",
         now, now, now, now, 0, 0, now, [],
@@ -121,6 +123,8 @@ def decode_entry(now: int, row: list[Any]) -> StoredEntry:
         stored.anchor, stored.cursor, stored.quiet_until = int(anchor), int(cursor), int(quiet)
         stored.succeeded_due, stored.succeeded_ms = int(succeeded or 0), int(succeeded_at or 0)
         stored.horizon, stored.backfills = int(horizon or 0), int(backfills or 0)
+        if backfilled:
+            stored.backfilled = frozenset(map(int, backfilled.split()))
         stored.history = [_decode_run(text) for text in reversed(history)]
         entry = msgspec.structs.replace(_decode_entry(definition), tz=zone.decode())
         if entry.refusal:

@@ -15,19 +15,12 @@ local function set_aside(name)
   redis.call('ZREM', entries_next, name)
 end
 
--- A backfill may have queued due times that no daemon had yet reached.
-local function without_backfilled(entry, runs, backfilled, cursor)
-  local is_backfilled, still_ahead, others = {}, {}, {}
+-- A backfill may queue due times that no daemon has yet reached. Plans leave those out.
+local function forget_backfilled(entry, backfilled, cursor)
   for due in string.gmatch(backfilled, '%d+') do
-    is_backfilled[tonumber(due)] = true
-    if tonumber(due) > cursor then still_ahead[#still_ahead + 1] = due end
-  end
-  for _, due_and_ref in ipairs(runs) do
-    if not is_backfilled[due_and_ref[1]] then others[#others + 1] = due_and_ref end
+    if tonumber(due) > cursor then return end
   end
   redis.call('HDEL', entry, 'backfilled')
-  if #still_ahead > 0 then redis.call('HSET', entry, 'backfilled', table.concat(still_ahead, ' ')) end
-  return others
 end
 
 local function fire(name, revision, from, cursor, next_due, skipped, runs, run, overlap)
@@ -46,7 +39,7 @@ local function fire(name, revision, from, cursor, next_due, skipped, runs, run, 
     add_skipped(name, unpack(gap))
     count_outcome(gap[1], gap[4])
   end
-  if stored[3] then runs = without_backfilled(entry, runs, stored[3], cursor) end
+  if stored[3] then forget_backfilled(entry, stored[3], cursor) end
   local active = not overlap and #runs > 0 and any_under_way(name)
   for _, due_and_ref in ipairs(runs) do
     local due, ref = unpack(due_and_ref)

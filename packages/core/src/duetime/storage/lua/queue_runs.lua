@@ -16,7 +16,10 @@ if kind == 'backfill' then
   end
   if (backfills or '0') ~= ARGV[3] or (#ahead > 0 and cursor ~= ARGV[4]) then return 0 end
   redis.call('HINCRBY', entry, 'backfills', 1)
-  if #ahead > 0 then redis.call('HSET', entry, 'backfilled', (backfilled or '') .. ' ' .. table.concat(ahead, ' ')) end
+  if #ahead > 0 then
+    redis.call('HSET', entry, 'backfilled', (backfilled or '') .. ' ' .. table.concat(ahead, ' '))
+    changed(name) -- so that a plan made before this fires nothing
+  end
 end
 local payloads = {}
 for i = FIRST_RUN, #ARGV, 2 do

@@ -36,14 +36,14 @@ end
 -- The order of these fields is that of `decode_entry` in stored_entry.py.
 local function read_entry(name, history_rows)
   local fields = redis.pcall('HMGET', keys.entry .. name, 'definition', 'source', 'zone', 'revision', 'anchor',
-    'cursor', 'quiet_until', 'paused', 'succeeded', 'succeeded_at', 'horizon', 'backfills', 'other_env', 'job')
+    'cursor', 'quiet_until', 'paused', 'succeeded', 'succeeded_at', 'horizon', 'backfills', 'other_env', 'backfilled', 'job')
   if fields.err then fields = {} end
-  local job = fields[14]
-  fields[14] = job and redis.call('HGET', keys.jobs, job)
-  for i = 1, 14 do fields[i] = fields[i] or '' end
-  fields[15] = name
-  fields[16] = history_rows > 0 and redis.pcall('LRANGE', keys.history .. name, -history_rows, -1) or {}
-  if fields[16].err then fields[16] = {fields[16].err} end -- not a row, so the entry reads as broken
+  local job = fields[15]
+  fields[15] = job and redis.call('HGET', keys.jobs, job)
+  for i = 1, 15 do fields[i] = fields[i] or '' end
+  fields[16] = name
+  fields[17] = history_rows > 0 and redis.pcall('LRANGE', keys.history .. name, -history_rows, -1) or {}
+  if fields[17].err then fields[17] = {fields[17].err} end -- not a row, so the entry reads as broken
   return fields
 end
 
