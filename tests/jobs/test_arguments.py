@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 from uuid import UUID, uuid4
 
 import pytest
 
-from duetime import Backoff, Duetime, DuetimeError, InvalidArguments, InvalidValue, current_job
+from duetime import Again, Backoff, Duetime, DuetimeError, InvalidArguments, InvalidValue, current_job
 from duetime.arguments import MAX_ARGUMENT_BYTES, MAX_NESTING
 from duetime_daemon import Worker
 from support.inspection import move_all, queued
@@ -219,3 +219,30 @@ def test_plain_json_suits_any_annotation_and_the_due_time_may_be_an_optional_num
     job.enqueue_at(PAST, (1, 2), "ab", date(2020, 1, 2))
     Worker(app, burst=True, with_daemon=True).run()
     assert got == [[1, 2], "ab", "2020-01-02", int(PAST.timestamp())]
+
+
+def test_what_arrives_as_text_suits_an_annotation_that_takes_text(app):
+    got, key, status = [], uuid4(), enum.StrEnum("Status", "open").open
+
+    @app.job
+    def job(key: str | UUID, statuses: Iterable[str], scheduled_time: Annotated[datetime, Card(1)]):
+        got.extend([key, statuses, scheduled_time])
+
+    job.enqueue_at(PAST, key, [status])
+    Worker(app, burst=True, with_daemon=True).run()
+    assert got == [str(key), ["open"], PAST]
+
+
+def test_bytes_can_be_scheduled_and_repeated(app):
+    got = []
+
+    @app.job
+    def job(token: bytes):
+        got.append(token)
+        return Again(at=PAST, kwargs=current_job().kwargs) if len(got) == 1 else None
+
+    job.schedule("job", never=True, args={"token": b"hi"})
+    app.schedules.queue_now("job")
+    for _ in range(2):
+        Worker(app, burst=True, with_daemon=True).run()
+    assert got == [b"hi", b"hi"]

@@ -1,5 +1,4 @@
 import asyncio
-import inspect
 import pickle
 from datetime import UTC, datetime, timedelta
 
@@ -131,6 +130,5 @@ def test_only_a_permanent_id_is_cancelled_while_it_runs():
         assert [job.id for job in q.jobs] == [plain]
 
 
-def test_a_job_is_pickled_and_inspected_as_its_function_would_be():
+def test_a_job_is_pickled_as_its_function_would_be():
     assert pickle.loads(pickle.dumps(remind)) is remind
-    assert (inspect.iscoroutinefunction(poll), inspect.iscoroutinefunction(remind)) == (True, False)

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace as replaced
 from datetime import datetime
-from functools import WRAPPER_ASSIGNMENTS, cached_property, update_wrapper
+from functools import cached_property, update_wrapper
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, Unpack
 
 from msgspec import Raw
@@ -30,8 +30,6 @@ P = ParamSpec("P")
 R = TypeVar("R")
 # None only after a veto or from a debounce that is not yet sent, so type checkers need not insist on a test.
 JobId = str | Any
-# With these, `inspect.iscoroutinefunction` sees through a job.
-_FUNCTION_ATTRIBUTES = (*WRAPPER_ASSIGNMENTS, "__code__", "__defaults__", "__kwdefaults__", "__annotations__")
 
 
 class _Sending:
@@ -198,7 +196,7 @@ class Job(Sender[P], HookDecorators, Generic[P, R]):
         timeout_ms: int | None = None,
     ) -> None:
         if function:
-            update_wrapper(self, function, _FUNCTION_ATTRIBUTES, updated=())
+            update_wrapper(self, function, updated=())
         self.signature = Signature(name, function) if function else None
         super().__init__(Dispatch(app, name, self.signature, options))
         self.name, self.function, self.options = name, function, options
@@ -212,7 +210,7 @@ class Job(Sender[P], HookDecorators, Generic[P, R]):
 
     def check_arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         if self.signature:
-            self.signature.check(args, kwargs)
+            self.signature.check(args, kwargs, may_be_json=True)
 
     def _add_hook(self, event: str, hook: H) -> H:
         self._dispatch.app.hooks.add(self.name, event, hook)

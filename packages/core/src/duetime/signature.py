@@ -15,13 +15,17 @@ from duetime.errors import InvalidArguments
 DUE_PARAMETER = "scheduled_time"
 _PLAIN = (int, float, str, bool)
 _BINARY = (bytes, bytearray, memoryview)
-_NUMBER_KINDS: dict[Any, type] = {int: int, int | None: int, float: float, float | None: float}
 _MAX_SHAPES = 256
-_UNRESTORABLE = object()  # the kind of an annotation that does not say how to read JSON back
 _ARRIVES_AS_JSON = (
     "it would arrive as plain JSON, as its annotation does not say how to read that back: "
     "name one type, such as list[UUID] or a dataclass"
 )
+
+
+class _Unrestorable(NamedTuple):
+    """An annotation that does not say how to read JSON back."""
+
+    takes_text: bool  # as `str | UUID` does
 
 
 class _Typed(NamedTuple):
@@ -47,14 +51,15 @@ class Signature:
         parameters = self._signature.parameters.values()
         self._positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
 
-    def check(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+    def check(self, args: Sequence[Any], kwargs: Mapping[str, Any], may_be_json: bool = False) -> None:
+        """`may_be_json` is for arguments that were stored before, in which bytes are base64 text."""
         shape = self._shapes.get((len(args), *kwargs)) or self._new_shape(args, kwargs)
         for place, kind, parameter in shape.positional:
             if type(args[place]) is not kind:
-                self._check_value(args[place], kind, parameter)
+                self._check_value(args[place], kind, parameter, may_be_json)
         for place, kind, parameter in shape.keywords:
             if type(kwargs[place]) is not kind:
-                self._check_value(kwargs[place], kind, parameter)
+                self._check_value(kwargs[place], kind, parameter, may_be_json)
 
     def restore(
         self, args: list[Any], kwargs: dict[str, Any], job: Any
@@ -69,7 +74,8 @@ class Signature:
                 kwargs = kwargs | {place: self._restored(kwargs[place], kind, parameter)}
         if shape.wants_due_time:
             due: datetime = job.due_at
-            number = _NUMBER_KINDS.get(self._kinds.get(DUE_PARAMETER))
+            wanted = self._kinds.get(DUE_PARAMETER)
+            number = next((one for one in (int, float) if wanted in (one, one | None)), None)
             kwargs = kwargs | {DUE_PARAMETER: number(due.timestamp()) if number else due}
         return args, kwargs
 
@@ -137,23 +143,24 @@ class Signature:
             try:
                 info = msgspec.inspect.type_info(kind)
             except TypeError:  # such as a union of two dataclasses
-                kinds[name] = _UNRESTORABLE
+                kinds[name] = _Unrestorable(str in typing.get_args(kind))
             except NameError:
                 continue
             else:
                 if isinstance(info, msgspec.inspect.CustomType):
-                    kinds[name] = _UNRESTORABLE
+                    kinds[name] = _Unrestorable(takes_text=False)
                 elif not isinstance(info, msgspec.inspect.AnyType):
                     kinds[name] = kind
         return kinds
 
-    def _check_value(self, value: Any, kind: Any, parameter: inspect.Parameter) -> None:
+    def _check_value(self, value: Any, kind: Any, parameter: inspect.Parameter, may_be_json: bool) -> None:
         try:
             plain = msgspec.to_builtins(value, str_keys=True)
         except (TypeError, ValueError, RecursionError):
             return  # encoding it will say why
-        if kind is _UNRESTORABLE:
-            if not _is_json(value):
+        if isinstance(kind, _Unrestorable):
+            is_text = isinstance(plain, str) and not isinstance(value, _BINARY)
+            if not (_is_json(value) or (is_text and kind.takes_text)):
                 raise self._unfit(parameter, _ARRIVES_AS_JSON)
             return
         try:
@@ -162,11 +169,11 @@ class Signature:
             if value is not parameter.default:
                 raise self._unfit(parameter, error) from None
         else:
-            if isinstance(value, _BINARY) != isinstance(arriving, _BINARY):  # in JSON, bytes are base64 text
+            if not may_be_json and isinstance(value, _BINARY) != isinstance(arriving, _BINARY):
                 raise self._unfit(parameter, "text and bytes differ, so encode or decode it first")
 
     def _restored(self, value: Any, kind: Any, parameter: inspect.Parameter) -> Any:
-        if kind is _UNRESTORABLE:
+        if isinstance(kind, _Unrestorable):
             return value
         try:
             try:
@@ -184,7 +191,7 @@ class Signature:
 
 def _is_json(value: object) -> bool:
     if isinstance(value, dict):
-        return all(type(key) is str and _is_json(item) for key, item in value.items())
+        return all(isinstance(key, str) and _is_json(item) for key, item in value.items())
     if type(value) in (list, tuple, set, frozenset):
         return all(map(_is_json, value))  # type: ignore[call-overload]
-    return value is None or type(value) in _PLAIN
+    return value is None or isinstance(value, _PLAIN)
