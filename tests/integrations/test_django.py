@@ -49,7 +49,7 @@ def test_a_views_job_runs_in_the_documented_worker(spawn, tmp_path):
     assert spawn("-c", PLACE_AN_ORDER, program=sys.executable, env=SETTINGS).wait() == 0
     with closing(sqlite3.connect(tmp_path / "default.sqlite3")) as database:
         wait_for(lambda: database.execute("select confirmed from shop_order").fetchall() == [(1,)])
-    worker.wait_for_output("Worker for 6 jobs")  # so LOGGING has not silenced it
+    worker.wait_for_output("Worker for 8 jobs")  # so LOGGING has not silenced it
 
 
 def test_transactions(spawn):
@@ -68,6 +68,17 @@ def test_each_job_and_hook_gets_a_connection_of_its_own(app, work):
 
     assert len(connections) == len(set(connections.values())) == 8
     assert "0 of 2 async connections are open" in output
+
+
+def test_async_hooks_of_blocking_code_get_connections_of_their_own(app, work):
+    for label in "12":
+        app.job_named("traced").enqueue_in("1ms", label)
+    app.job_named("enqueue_from_a_thread").enqueue()
+
+    _, connections = work()
+
+    hooks = [f"{hook} {label}" for hook in ("before", "around") for label in ("1", "2", "nested")]
+    assert len({connections[hook] for hook in hooks}) == 6
 
 
 def test_lasting_connections_are_reused_but_not_across_the_fork_or_an_open_transaction(app, work):

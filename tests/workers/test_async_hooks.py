@@ -71,7 +71,7 @@ def test_a_coroutine_may_make_a_blocking_call_that_has_an_async_hook(app):
     assert ran == ["inner"]
 
 
-def test_a_hook_that_is_cut_off_by_a_stop_fails_no_job(app):
+def test_a_hook_that_is_cut_off_by_a_stop_fails_no_job(app, caplog):
     began, job = threading.Event(), app.job(name="job")(lambda: None)
 
     @job.before_delayed_enqueue
@@ -85,6 +85,7 @@ def test_a_hook_that_is_cut_off_by_a_stop_fails_no_job(app):
         assert began.wait(30)
     Daemon(app).run_once()
     assert (app.failed.count(), app.queues.size("default")) == (0, 1)
+    assert "ERROR" not in caplog.text
 
 
 def test_a_def_job_stays_in_its_thread_inside_an_async_around_run(app):

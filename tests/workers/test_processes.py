@@ -340,3 +340,49 @@ def test_a_job_that_is_ended_takes_its_programs_with_it(app, spawn, tmp_path, en
         assert (is_running(set_free), jobs.notes) == (True, [pids])
     finally:
         os.kill(set_free, signal.SIGKILL)
+
+
+def test_ctrl_c_lets_a_job_with_a_process_pool_finish(app, spawn, tmp_path):
+    jobs = Application(
+        tmp_path,
+        """
+        import multiprocessing
+
+        def work():
+            note("began")
+            wait_for_gate()
+
+        @app.job
+        def pooled():
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                pool.apply(work)
+            note("ended")
+        """,
+    )
+    app.job_named("pooled").enqueue()
+    worker = spawn("worker", "--app", "jobs")
+    jobs.wait_for_notes(1)
+    worker.send_to_group(signal.SIGINT)
+    worker.wait_for_output("Stopping")
+    jobs.open_gate()
+    assert (worker.wait(), jobs.notes) == (0, ["began", "ended"])
+
+
+def test_shared_memory_is_freed_when_a_job_is_cut_off(app, spawn, tmp_path):
+    jobs = Application(
+        tmp_path,
+        """
+        from multiprocessing.shared_memory import SharedMemory
+
+        @app.job
+        def shares():
+            note((memory := SharedMemory(create=True, size=1000)).name)
+            wait_for_gate()
+        """,
+    )
+    app.job_named("shares").enqueue()
+    worker = spawn("worker", "--app", "jobs", "--grace", "0")
+    [name] = jobs.wait_for_notes(1)
+    assert os.path.exists(f"/dev/shm/{name}")
+    worker.send(signal.SIGTERM)
+    wait_for(lambda: not os.path.exists(f"/dev/shm/{name}"))

@@ -2,14 +2,15 @@
 
 import os
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from datetime import tzinfo
 from functools import cached_property
 from inspect import isasyncgenfunction, isgeneratorfunction
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack, overload
 
+from duetime import awaiting
 from duetime.batch import Batch
 from duetime.delayed import Delayed
 from duetime.drivers import Awaited, Blocking
@@ -239,6 +240,14 @@ class Duetime(HookDecorators):
     def around_hooks(self) -> AbstractContextManager[object]:
         """For a framework's subclass: entered around a job's queueing hooks, in a daemon or worker."""
         return nullcontext()
+
+    def around_awaiting(self) -> AbstractAsyncContextManager[object]:
+        """For a framework's subclass: entered around what blocking code has a daemon or worker await."""
+        return nullcontext()
+
+    def wait_for(self, hook: Awaitable[R]) -> R:
+        """For a framework's subclass: how a blocking call awaits an `async def` hook."""
+        return awaiting.wait_for(hook)
 
     def _add_hook(self, event: str, hook: H) -> H:
         self.hooks.add(None, event, hook)

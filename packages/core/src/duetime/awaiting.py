@@ -3,7 +3,7 @@
 import os
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager
-from contextvars import Context, ContextVar, copy_context
+from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
@@ -38,11 +38,13 @@ def entered(manager: AbstractAsyncContextManager[object]) -> Iterator[None]:
     import asyncio
     from concurrent.futures import Future
 
-    inside, ended = Future[Context](), Future[BaseException | None]()
+    inside, ended = Future[dict[ContextVar[Any], Any]](), Future[BaseException | None]()
 
     async def hold() -> None:
+        outside = copy_context()
         async with manager:
-            inside.set_result(copy_context())
+            now = copy_context().items()
+            inside.set_result({var: value for var, value in now if outside.get(var, outside) is not value})
             if error := await asyncio.wrap_future(ended):
                 raise error
 

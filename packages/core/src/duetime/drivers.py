@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Gener
 from functools import update_wrapper
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
-from duetime.awaiting import wait_for
 from duetime.errors import InvalidValue
 from duetime.storage.scripts import Call, Steps
 
@@ -22,11 +21,12 @@ class Blocking:
         self._app = app
 
     def run(self, steps: Steps[T]) -> T:
+        app = self._app
         try:
             request = next(steps)
             while True:
                 try:
-                    reply = self._app.client.call(request) if type(request) is Call else wait_for(request)  # type: ignore[arg-type]
+                    reply = app.client.call(request) if type(request) is Call else app.wait_for(request)  # type: ignore[arg-type]
                 except BaseException as error:
                     request = steps.throw(error)
                 else:

@@ -110,7 +110,7 @@ class Daemon:
         while self.app.run(failures.discard_expired()):
             pass
         if self.runs_hooks:
-            with EventLoop():
+            with EventLoop(self.app):
                 HookRunner(self.app, self._hooks_process).drain()
         self.app.run(processes.end_lease(self._hooks_process.id))
 
@@ -129,7 +129,7 @@ class Daemon:
 
     def _run(self) -> None:
         wakeups = Wakeups(self.app.client, "daemons", self._alarm.ring)
-        with EventLoop():
+        with EventLoop(self.app):
             hooks = HookRunner(self.app, self._hooks_process)
             if self.runs_hooks and (self.app.jobs or self.app.hooks.by_job):
                 hooks.start()

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import uvloop
 
+from duetime import Duetime
 from duetime.awaiting import HomeLoop, home_loop
 
 
@@ -20,7 +21,8 @@ class Abandoned(BaseException):
 class EventLoop:
     """Within its block, blocking code awaits on it. It starts on first use, in a thread of its own."""
 
-    def __init__(self) -> None:
+    def __init__(self, app: Duetime) -> None:
+        self._app = app
         self._changing = threading.RLock()
         self._runner = asyncio.Runner(loop_factory=uvloop.new_event_loop)
         self._closing = asyncio.Event()
@@ -32,6 +34,7 @@ class EventLoop:
         with self._changing:
             if self._thread.ident is None:
                 self._loop = self._runner.get_loop()
+                self._loop.set_exception_handler(_report)
                 self._thread.start()
             return self._loop
 
@@ -52,7 +55,8 @@ class EventLoop:
     def _submit(self, coroutine: Coroutine[Any, Any, Any]) -> Future[Any]:
         async def main() -> Any:
             try:
-                return await coroutine
+                async with self._app.around_awaiting():
+                    return await coroutine
             except asyncio.CancelledError:
                 if self._is_closed:  # which is no failure of the job or hook
                     raise Abandoned from None
@@ -71,3 +75,8 @@ class EventLoop:
             while not closing.done():
                 with suppress(SystemExit, KeyboardInterrupt):  # from a task that a job started
                     self._loop.run_until_complete(closing)
+
+
+def _report(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    if not isinstance(context.get("exception"), Abandoned):
+        loop.default_exception_handler(context)

@@ -12,7 +12,7 @@ RELOAD = (signal.SIGHUP, signal.SIGUSR2)
 PRINT = signal.SIGUSR1
 ALL = (*STOP, *RELOAD, PRINT)
 
-_replaced: dict[signal.Signals, Any] = {}  # the handlers that ours stand in for, while they do
+_before_ours: dict[int, Any] = {}  # the handler of SIGTERM that ours stands in for, while it does
 _forking = threading.local()
 
 
@@ -24,22 +24,20 @@ def handled_by(ring: Callable[[int], object]) -> Iterator[None]:
         # SIGHUP asks for a reload, unless it comes because the terminal has closed.
         ring(signal.SIGTERM if number == signal.SIGHUP and had_terminal and not os.isatty(2) else number)
 
-    _replaced.update({number: signal.signal(number, handle) for number in ALL})
+    previous = {number: signal.signal(number, handle) for number in ALL}
+    _before_ours[signal.SIGTERM] = previous[signal.SIGTERM]
     signal.pthread_sigmask(signal.SIG_UNBLOCK, ALL)  # a forked child starts with them blocked
     try:
         yield
     finally:
-        _restore_handlers()
-
-
-def _restore_handlers() -> None:
-    while _replaced:
-        signal.signal(*_replaced.popitem())
+        _before_ours.clear()
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def _before_fork() -> None:
-    """Python drops a signal that reaches a child before its handlers are restored, so hold it back."""
-    _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, list(_replaced))
+    """Python drops a signal that reaches a child before its handler is restored, so hold it back."""
+    _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, list(_before_ours))
 
 
 def _after_fork() -> None:
@@ -47,8 +45,9 @@ def _after_fork() -> None:
 
 
 def _after_fork_in_child() -> None:
-    """With our handlers, a process that a job forks would ignore `terminate()`."""
-    _restore_handlers()
+    """A process that a job forks must obey `terminate()`. Like the job, it goes on through Ctrl-C."""
+    while _before_ours:
+        signal.signal(*_before_ours.popitem())
     _after_fork()
 
 

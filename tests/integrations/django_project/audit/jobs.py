@@ -74,3 +74,24 @@ def hooked(label):
 @hooked.before_delayed_enqueue
 def query_in_a_hook(job):
     report(*job.args)
+
+
+@app.job
+def traced(label):
+    pass
+
+
+@traced.around_run
+async def query_around(job):
+    await sync_to_async(report)(f"around {job.args[0]}")
+    yield
+
+
+@traced.before_enqueue
+async def query_before(job):
+    await sync_to_async(report)(f"before {job.args[0]}")
+
+
+@app.job
+async def enqueue_from_a_thread():
+    await sync_to_async(traced.enqueue)("nested")

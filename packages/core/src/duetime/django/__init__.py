@@ -1,20 +1,25 @@
 """The app of a Django project: `from duetime.django import app`, and `--app duetime.django`."""
 
+import asyncio
 import logging
 import os
-from typing import Any
+from collections.abc import Awaitable
+from typing import Any, TypeVar
 
 import django
+from asgiref.sync import async_to_sync
 from django.apps import apps
 from django.conf import ENVIRONMENT_VARIABLE, settings
 from django.utils.module_loading import autodiscover_modules
 
 from duetime.app import Duetime
+from duetime.awaiting import home_loop
 from duetime.django.connections import FreshConnections, close_everything
 from duetime.django.transactions import on_commit
 from duetime.errors import InvalidValue
 
 __all__ = ["app"]
+T = TypeVar("T")
 _SETTINGS = ("URL", "NAMESPACE", "TZ", "ENV", "RETRY", "REDIS")
 
 
@@ -33,6 +38,19 @@ class DjangoDuetime(Duetime):
 
     def around_hooks(self) -> FreshConnections:
         return FreshConnections()
+
+    def around_awaiting(self) -> FreshConnections:
+        return FreshConnections()
+
+    def wait_for(self, hook: Awaitable[T]) -> T:
+        """In a view or under `sync_to_async`, a hook's queries need the very thread that waits for it."""
+        if home_loop.get() or asyncio._get_running_loop():
+            return super().wait_for(hook)
+
+        async def main() -> T:
+            return await hook
+
+        return async_to_sync(main)()
 
 
 def _options() -> dict[str, Any]:

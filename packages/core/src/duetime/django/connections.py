@@ -4,6 +4,8 @@ from asgiref.sync import ThreadSensitiveContext, sync_to_async
 from django.core.cache import caches
 from django.db import connections
 
+from duetime.awaiting import home_loop
+
 
 class FreshConnections:
     """Does around a job what Django does around a request."""
@@ -18,6 +20,7 @@ class FreshConnections:
 
     async def __aenter__(self) -> None:
         # The job's queries get a thread, and so connections, of their own: else all jobs would share one.
+        home_loop.set(None)  # from that thread, asgiref knows the way back to the loop
         self._thread = ThreadSensitiveContext()
         await self._thread.__aenter__()  # type: ignore[no-untyped-call]
 

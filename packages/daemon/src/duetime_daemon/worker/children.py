@@ -114,8 +114,9 @@ def _programs_of(pid: int) -> list[int]:
     """What a process's jobs have started, except what they set free in a session of its own."""
     programs = []
     for program in psutil.Process(pid).children(recursive=True):
-        with suppress(OSError):
-            if os.getsid(program.pid) == os.getsid(0):
+        with suppress(OSError, psutil.Error):
+            # multiprocessing's tracker frees shared memory once the others are gone, and then ends.
+            if os.getsid(program.pid) == os.getsid(0) and "resource_tracker" not in str(program.cmdline()):
                 programs.append(program.pid)
     return programs
 

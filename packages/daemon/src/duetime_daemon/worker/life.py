@@ -34,7 +34,7 @@ class Life:
 
     def live(self, on_turn: Callable[[], None] = lambda: None) -> None:
         app = self._app
-        with EventLoop() as loop, ExitStack() as cleanup:
+        with EventLoop(app) as loop, ExitStack() as cleanup:
             if self._runs_worker_hooks:
                 for hook in app.worker_start_hooks:
                     app.run(call_hook(hook))
