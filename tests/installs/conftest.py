@@ -10,7 +10,7 @@ from filelock import FileLock
 from support import ROOT, clean_environment
 
 INSTALL_PYTHON = """
-import asyncio, sys, rattler
+import asyncio, os, sys, rattler
 
 async def install(version, prefix):
     machine = rattler.VirtualPackage.detect()
@@ -18,6 +18,7 @@ async def install(version, prefix):
     await rattler.install(records, prefix, show_progress=False)
 
 asyncio.run(install(*sys.argv[1:]))
+os._exit(0)  # rattler's threads may crash an interpreter that is shutting down
 """
 
 

@@ -77,7 +77,7 @@ def _install_apart(prefix: Path, lock: int) -> None:
         check=False,
     )
     if installer.returncode:
-        raise _not_installed(prefix, installer.stderr.strip())
+        raise _not_installed(prefix, installer.stderr.strip() or f"exit status {installer.returncode}")
 
 
 def _not_installed(prefix: Path, cause: str) -> DuetimeError:
@@ -101,3 +101,4 @@ if __name__ == "__main__":
         asyncio.run(_install(sys.argv[1]))
     except Exception as failure:
         sys.exit(str(failure))
+    os._exit(0)  # rattler's threads may crash an interpreter that is shutting down
