@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-import psutil
 from setproctitle import setproctitle
 
 from duetime_daemon import signals
@@ -112,6 +111,8 @@ def fork_life(life: Life) -> Fork:
 
 def _programs_of(pid: int) -> list[int]:
     """What a process's jobs have started, except what they set free in a session of its own."""
+    import psutil  # slow to load, and few workers ever get here
+
     programs = []
     for program in psutil.Process(pid).children(recursive=True):
         with suppress(OSError, psutil.Error):
