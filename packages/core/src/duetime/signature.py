@@ -40,6 +40,7 @@ class _Shape(NamedTuple):
     positional: list[_Typed]
     keywords: list[_Typed]
     wants_due_time: bool
+    due_number: type | None  # int or float, if it wants the due time as epoch seconds
 
 
 class Signature:
@@ -74,8 +75,7 @@ class Signature:
                 kwargs = kwargs | {place: self._restored(kwargs[place], kind, parameter)}
         if shape.wants_due_time:
             due: datetime = job.due_at
-            wanted = self._kinds.get(DUE_PARAMETER)
-            number = next((one for one in (int, float) if wanted in (one, one | None)), None)
+            number = shape.due_number
             kwargs = kwargs | {DUE_PARAMETER: number(due.timestamp()) if number else due}
         return args, kwargs
 
@@ -117,7 +117,9 @@ class Signature:
             )
         except TypeError as error:
             raise InvalidArguments(f"this call does not fit {self._job}{self._signature}: {error}") from None
-        shape = _Shape([], [], wants_due_time)
+        due_kind = self._kinds.get(DUE_PARAMETER)
+        due_number = next((one for one in (int, float) if due_kind in (one, one | None)), None)
+        shape = _Shape([], [], wants_due_time, due_number)
         for name, bound_to in bound.arguments.items():
             if name in self._kinds and bound_to is not None:
                 for place in bound_to if isinstance(bound_to, tuple | dict) else [bound_to]:
@@ -131,27 +133,8 @@ class Signature:
     def _kinds(self) -> dict[str, Any]:
         """The annotations that say something, read on first use so that they may name later classes."""
         scope = getattr(inspect.unwrap(self._function), "__globals__", {})
-        kinds = {}
-        for name, parameter in self._signature.parameters.items():
-            if parameter.annotation in (parameter.empty, object, "object"):
-                continue
-            try:
-                holder = SimpleNamespace(__annotations__={name: parameter.annotation})
-                kind = typing.get_type_hints(holder, scope, include_extras=True)[name]
-            except (NameError, TypeError, AttributeError, SyntaxError):
-                continue
-            try:
-                info = msgspec.inspect.type_info(kind)
-            except TypeError:  # such as a union of two dataclasses
-                kinds[name] = _Unrestorable(str in typing.get_args(kind))
-            except NameError:
-                continue
-            else:
-                if isinstance(info, msgspec.inspect.CustomType):
-                    kinds[name] = _Unrestorable(takes_text=False)
-                elif not isinstance(info, msgspec.inspect.AnyType):
-                    kinds[name] = kind
-        return kinds
+        kinds = {name: _kind_of(parameter, scope) for name, parameter in self._signature.parameters.items()}
+        return {name: kind for name, kind in kinds.items() if kind is not None}
 
     def _check_value(self, value: Any, kind: Any, parameter: inspect.Parameter, may_be_json: bool) -> None:
         try:
@@ -187,6 +170,26 @@ class Signature:
 
     def _unfit(self, parameter: inspect.Parameter, error: Exception | str) -> InvalidArguments:
         return InvalidArguments(f"the argument {parameter.name!r} does not fit {self._job}: {error}")
+
+
+def _kind_of(parameter: inspect.Parameter, scope: dict[str, Any]) -> Any:
+    """None if the annotation says nothing, or cannot be resolved."""
+    if parameter.annotation in (parameter.empty, object, "object"):
+        return None
+    try:
+        holder = SimpleNamespace(__annotations__={parameter.name: parameter.annotation})
+        kind = typing.get_type_hints(holder, scope, include_extras=True)[parameter.name]
+    except (NameError, TypeError, AttributeError, SyntaxError):
+        return None
+    try:
+        info = msgspec.inspect.type_info(kind)
+    except TypeError:  # such as a union of two dataclasses
+        return _Unrestorable(str in typing.get_args(kind))
+    except NameError:
+        return None
+    if isinstance(info, msgspec.inspect.CustomType):
+        return _Unrestorable(takes_text=False)
+    return None if isinstance(info, msgspec.inspect.AnyType) else kind
 
 
 def _is_json(value: object) -> bool:
