@@ -65,6 +65,11 @@ class Service:
         if not self._process.is_running():
             raise Failed(f"a process ended by itself:\n{last_lines(self.log)}")
 
+    def wait_for_output(self, text: str) -> None:
+        while text not in self.log.read_text():
+            self.require_running()
+            time.sleep(0.01)
+
     def tree(self) -> list[psutil.Process]:
         if not self._process.is_running():
             return []

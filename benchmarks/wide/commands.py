@@ -70,9 +70,7 @@ def _first_job(bench: Bench, jobs: int) -> float:
 def _status(bench: Bench, jobs: int) -> float:
     stored(jobs)
     with bench.start([*DUETIME, "daemon"], REDIS_CORE) as daemon:  # without one, the command fails
-        while "started" not in daemon.log.read_text():
-            daemon.require_running()
-            time.sleep(0.01)
+        daemon.wait_for_output("started")
         return bench.run([*DUETIME, "status"])[0]
 
 

@@ -1,7 +1,6 @@
 """Through a proxy that adds 1 ms to each round trip, where every extra one shows."""
 
 import sys
-import time
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -17,9 +16,7 @@ def _delayed(case: Case) -> Case:
         port, to_port = free_port(), urlsplit(bench.url).port
         command = [sys.executable, "-m", "benchmarks.delay_proxy", str(port), str(to_port)]
         with bench.start(command, REDIS_CORE) as proxy:
-            while "ready\n" not in proxy.log.read_text():
-                proxy.require_running()
-                time.sleep(0.01)
+            proxy.wait_for_output("ready\n")
             app.configure(url=f"redis://127.0.0.1:{port}/0")
             app.delayed.count()  # connects
             try:

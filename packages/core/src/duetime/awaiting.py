@@ -23,6 +23,11 @@ class HomeLoop(NamedTuple):
 home_loop: ContextVar[HomeLoop | None] = ContextVar("home_loop", default=None)
 
 
+async def awaited(awaitable: Awaitable[T]) -> T:
+    """For what takes only a coroutine."""
+    return await awaitable
+
+
 def wait_for(awaitable: Awaitable[T]) -> T:
     """Await from blocking code, even inside a running event loop."""
     running = _start(awaitable)
@@ -69,16 +74,13 @@ def _start(awaitable: Awaitable[T]) -> "Future[T]":
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
-    async def main() -> T:
-        return await awaitable
-
     home = home_loop.get()
     if home and home.pid == os.getpid() and not asyncio._get_running_loop():
-        return home.submit(main())
+        return home.submit(awaited(awaitable))
     context = copy_context()
     context.run(home_loop.set, None)  # it may be the very loop that this call blocks
     thread = ThreadPoolExecutor(1)
-    running = thread.submit(context.run, asyncio.run, main())
+    running = thread.submit(context.run, asyncio.run, awaited(awaitable))
     thread.shutdown(wait=False)
     return running
 

@@ -24,7 +24,7 @@ def plan(stored: StoredEntry, env: str | None) -> Firing:
         return Firing(stored.name, *stored.version, cursor=None)
     if times is None:
         return Firing(stored.name, *stored.version, stored.cursor)
-    if stored.other_env and not entry.runs_in(env):
+    if stored.rests_in(env):
         cursor = max(stored.cursor, now)
         return Firing(stored.name, *stored.version, cursor, times.after(cursor))
 

@@ -73,11 +73,11 @@ def set_entry(app: "Duetime", name: str, mapping: Mapping[str, Any]) -> Steps[No
     if (job := app.jobs.get(entry.job)) and not entry.parameters:
         job.check_arguments(entry.args, entry.kwargs)
     loading.check_storable(None, [entry])
-    yield from _publish_hooks(app, [entry])
+    yield from publish_hooks(app, [entry])
     loading.accepted((yield from entries.store([(API_SOURCE, entry)], app.env)))
 
 
-def _publish_hooks(app: "Duetime", of: Iterable[Entry]) -> Steps[None]:
+def publish_hooks(app: "Duetime", of: Iterable[Entry]) -> Steps[None]:
     """Their runs may be queued before any worker has said that these jobs have queueing hooks."""
     for job in {entry.job for entry in of}:
         if app.hooks.affect_queueing(job):
@@ -93,7 +93,7 @@ class Schedules(Api[Driver]):
         from duetime.schedule_file import read_schedule
 
         read = read_schedule(schedule, env=self._app.env, tz=self._app.tz)
-        yield from _publish_hooks(self._app, read.entries)
+        yield from publish_hooks(self._app, read.entries)
         return (yield from loading.load(self._app, read, source, reset=reset))
 
     @operation
@@ -148,7 +148,7 @@ class Schedules(Api[Driver]):
             job.check_arguments(entry.args, kwargs)
         if isinstance(entry.written.get("args"), dict) and entry.args:  # stored for Ruby, as one hash
             entry, kwargs = replace(entry, args=[entry.args[0] | kwargs]), {}
-        yield from _publish_hooks(self._app, [entry])
+        yield from publish_hooks(self._app, [entry])
         ids = yield from entries.queue_runs(stored, entry, kwargs)
         if not ids:
             raise _unknown(name)
@@ -187,7 +187,7 @@ class Schedules(Api[Driver]):
                     f"are older than the history of {name!r} and may have run: "
                     "to queue them all the same, pass force=True"
                 )
-            yield from _publish_hooks(self._app, [entry])
+            yield from publish_hooks(self._app, [entry])
             if (yield from entries.queue_runs(stored, entry, entry.kwargs, gaps.times)):
                 break
         return [to_datetime(due) for due in gaps.times]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from duetime import Duetime, loading
 from duetime.entry import CatchUp, Entry
 from duetime.names import counted, listed
-from duetime.schedules import ScheduleSource
+from duetime.schedules import ScheduleSource, publish_hooks
 from duetime.storage import processes
 from duetime.storage.entries import Changes
 from duetime.storage.processes import Process
@@ -95,9 +95,8 @@ class ScheduleKeeper:
         log_changes(changes)
 
     def _mark_hooked(self, entries: Iterable[Entry]) -> None:
-        if self._app.hooks.affect_queueing(None):
-            for job in {entry.job for entry in entries} - self._app.jobs.keys():
-                self._app.run(processes.mark_hooked(job))
+        """The app's own jobs are published together, by the heartbeat."""
+        self._app.run(publish_hooks(self._app, [one for one in entries if one.job not in self._app.jobs]))
 
 
 def log_changes(changes: Changes) -> None:

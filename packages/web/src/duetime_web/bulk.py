@@ -32,9 +32,8 @@ class Verb:
 @dataclass(frozen=True)
 class Selection(Generic[T]):
     search: listing.Search[T]
-    change: Callable[
-        [list[T], int, Sweep], Steps[int]
-    ]  # the number is the new due time, if the verb needs one
+    # It is given the new due time too, if the verb needs one.
+    change: Callable[[list[T], int, Sweep], Steps[int]]
     size: int | None = None  # if it is known without searching
 
 

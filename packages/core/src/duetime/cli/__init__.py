@@ -41,10 +41,10 @@ class _Root(click.Group):
         try:
             return super().invoke(ctx)
         except DuetimeError as error:
-            from duetime.cli.output import printable
+            from duetime.cli.output import say_aside
 
             for line in [*str(error).split("\n"), *getattr(error, "__notes__", ())]:
-                click.echo(printable(line), err=True)
+                say_aside(line)
             ctx.exit(2 if isinstance(error, InvalidValue | InvalidArguments) else 1)
 
 

@@ -21,6 +21,7 @@ from duetime.timing.durations import duration_ms
 from duetime.timing.moments import parse_moment
 
 Command = Callable[..., Any]
+_SETTINGS = ("url", "namespace", "env", "tz")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 source_option = click.option(
     "--source", default=DEFAULT_SOURCE, show_default=True, help="Whose entries the schedule file replaces."
@@ -58,21 +59,14 @@ def app_options(command: Command) -> Command:
     )
     @functools.wraps(command)
     def with_app(app_path: str | None, **options: Any) -> Any:
-        context = click.get_current_context()
-        settings = {name: options.pop(name) for name in ("url", "namespace", "env", "tz")}
-        # An app reads the variables itself, and what its code sets wins over them; a flag wins over both.
-        flags = {
-            k: v
-            for k, v in settings.items()
-            if context.get_parameter_source(k) is ParameterSource.COMMANDLINE
-        }
+        flags = typed_settings()
         try:
             app = load_app(app_path) if app_path else Duetime(**flags)
             app.configure(**flags)
         except InvalidValue as error:
             raise click.UsageError(str(error)) from None
-        context.call_on_close(app.close)
-        return command(app=app, **options)
+        click.get_current_context().call_on_close(app.close)
+        return command(app=app, **{name: value for name, value in options.items() if name not in _SETTINGS})
 
     return with_app
 
@@ -89,6 +83,15 @@ def file_argument(command: Command) -> Command:
         return command(file=path, **options)
 
     return with_file
+
+
+def was_typed(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
+def typed_settings() -> dict[str, Any]:
+    """An app reads the variables itself, and what its code sets wins over them; a flag wins over both."""
+    return {name: click.get_current_context().params[name] for name in _SETTINGS if was_typed(name)}
 
 
 def app_given() -> bool:

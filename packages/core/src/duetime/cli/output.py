@@ -22,8 +22,12 @@ def say(text: str) -> None:
     click.echo(printable(text))
 
 
+def say_aside(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
 def warn(text: str) -> None:
-    click.echo(printable(f"Warning: {text}."), err=True)
+    say_aside(f"Warning: {text}.")
 
 
 def print_json(value: Any) -> None:

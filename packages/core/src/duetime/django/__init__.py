@@ -13,7 +13,7 @@ from django.conf import ENVIRONMENT_VARIABLE, settings
 from django.utils.module_loading import autodiscover_modules
 
 from duetime.app import Duetime
-from duetime.awaiting import home_loop
+from duetime.awaiting import awaited, home_loop
 from duetime.django.connections import FreshConnections, close_everything
 from duetime.django.transactions import on_commit
 from duetime.errors import InvalidValue
@@ -46,11 +46,7 @@ class DjangoDuetime(Duetime):
         """In a view or under `sync_to_async`, a hook's queries need the very thread that waits for it."""
         if home_loop.get() or asyncio._get_running_loop():
             return super().wait_for(hook)
-
-        async def main() -> T:
-            return await hook
-
-        return async_to_sync(main)()
+        return async_to_sync(awaited)(hook)
 
 
 def _options() -> dict[str, Any]:

@@ -95,9 +95,8 @@ class JobStore:
     ) -> Steps[int]:
         """Change jobs that one step of a scan gave, unless they have moved on since."""
         changed = 0
-        for start in range(
-            0, len(payloads) or sweep.is_last, _JOBS_PER_CALL
-        ):  # an empty last step ends it too
+        starts = range(0, len(payloads), _JOBS_PER_CALL)
+        for start in [0] if sweep.is_last and not payloads else starts:  # an empty last step ends it too
             end = start + _JOBS_PER_CALL
             members = [found[: payload.PART_BYTES] for found in payloads[start:end]]
             ends_sweep = sweep.is_last and end >= len(payloads)

@@ -85,12 +85,14 @@ class StoredEntry(msgspec.Struct):
             else []
         )
 
+    def rests_in(self, env: str | None) -> bool:
+        """Whether it is meant not to fire there, so that none of its due times is owed."""
+        return self.other_env and self.entry is not None and not self.entry.runs_in(env)
+
     def overdue_since(self, env: str | None) -> datetime | None:
         """The first due time that should have been followed by a success by now."""
         entry, times = self.entry, self.due_times
-        if not entry or not times or entry.expect_within_ms is None or self.paused:
-            return None
-        if self.other_env and not entry.runs_in(env):
+        if not entry or not times or entry.expect_within_ms is None or self.paused or self.rests_in(env):
             return None
         owed = times.after(max(self.succeeded_due, self.quiet_until))
         return (

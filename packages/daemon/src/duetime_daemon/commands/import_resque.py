@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import click
 
 from duetime import Duetime
-from duetime.cli.output import printable, say
+from duetime.cli.output import say, say_aside
 from duetime.errors import DuetimeError
 from duetime.storage import resque
 from duetime_daemon.logs import configure_logging
@@ -36,7 +36,7 @@ def import_resque(app: Duetime, dry_run: bool, default_queue: str | None, lock_p
         )
         if not dry_run:
             raise DuetimeError(refusal)
-        _note(refusal)
+        say_aside(refusal)
     waiting = app.run(resque.count_waiting(exact=True)).jobs
     say(f"Found {waiting:,} delayed jobs and {len(texts):,} entries in the namespace {app.namespace}.")
 
@@ -55,18 +55,14 @@ def _work_through(what: str, total: int, steps: Iterable[Step], dry_run: bool) -
     try:
         for step in steps:
             for cause in step.left[: max(0, _CAUSES_SHOWN - left)]:
-                _note(cause)
+                say_aside(cause)
             moved, left = moved + step.moved, left + len(step.left)
             if moved + left < total and time.monotonic() - shown_at > _PROGRESS_S:
                 shown_at = time.monotonic()
-                _note(f"{moved + left:,} of {total:,} {what} ({(moved + left) / total:.0%})")
+                say_aside(f"{moved + left:,} of {total:,} {what} ({(moved + left) / total:.0%})")
     except KeyboardInterrupt:
-        _note("Interrupted. Nothing is lost: run it again for the rest.")
+        say_aside("Interrupted. Nothing is lost: run it again for the rest.")
         raise
     staying = f", and {'leave' if dry_run else 'left'} {left:,} in Ruby's keys" if left else ""
     say(f"{'Would move' if dry_run else 'Moved'} {moved:,} {what}{staying}.")
     return left
-
-
-def _note(text: str) -> None:
-    click.echo(printable(text), err=True)

@@ -9,14 +9,14 @@ import click
 from setproctitle import setproctitle
 
 from duetime import Duetime
-from duetime.cli.options import Command, DurationType, schedule_option, source_option
+from duetime.cli.options import Command, DurationType, schedule_option, source_option, was_typed
 from duetime.errors import InvalidValue
 from duetime.loading import DEFAULT_SOURCE
 from duetime.timing.describe import describe
 from duetime_daemon.daemon import Daemon
 from duetime_daemon.logs import LogFormat, configure_logging
 from duetime_daemon.resque.background import detached
-from duetime_daemon.resque.options import for_resque, resque_options, was_typed
+from duetime_daemon.resque.options import for_resque, resque_options
 from duetime_daemon.resque.stand_in import Settings, StandIn
 from duetime_daemon.service import serve
 from duetime_daemon.systemd import Watchdog

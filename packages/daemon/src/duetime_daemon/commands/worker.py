@@ -4,11 +4,17 @@ import gc
 from typing import Any
 
 import click
-from click.core import ParameterSource
 from setproctitle import setproctitle
 
 from duetime import Duetime
-from duetime.cli.options import DurationType, app_given, app_options, schedule_option, source_option
+from duetime.cli.options import (
+    DurationType,
+    app_given,
+    app_options,
+    schedule_option,
+    source_option,
+    was_typed,
+)
 from duetime_daemon.commands.log_options import log_options
 from duetime_daemon.worker import DEFAULT_CONCURRENCY, DEFAULT_GRACE_S, DEFAULT_THREADS, Worker
 
@@ -41,7 +47,7 @@ def worker(app: Duetime, schedule: str | None, with_daemon: bool, **options: Any
     """Run the jobs of the application that --app names."""
     if not app_given():
         raise click.UsageError("Give --app, the module with your Duetime app: for example --app shop.jobs")
-    typed = click.get_current_context().get_parameter_source("schedule") is ParameterSource.COMMANDLINE
+    typed = was_typed("schedule")
     if typed and not with_daemon:
         raise click.UsageError("--schedule needs --with-daemon.")
     setproctitle("duetime worker")  # the command line may hold a password

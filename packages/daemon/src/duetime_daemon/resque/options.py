@@ -5,10 +5,9 @@ import os
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from duetime import Duetime
-from duetime.cli.options import Command, app_options
+from duetime.cli.options import Command, app_options, typed_settings
 from duetime.errors import InvalidValue
 from duetime.names import check_name
 
@@ -46,16 +45,10 @@ def resque_options(command: Command) -> Command:
 
 def for_resque(app: Duetime) -> Duetime:
     """Give an app this command's default namespace, and the settings that were typed as flags."""
-    context = click.get_current_context()
     if app.namespace == _USUAL_NAMESPACE and not os.environ.get("DUETIME_NAMESPACE"):
         app.configure(namespace=NAMESPACE)
-    names = [name for name in ("url", "namespace", "env", "tz") if was_typed(name)]
-    app.configure(**{name: context.params[name] for name in names})
+    app.configure(**typed_settings())
     return app
-
-
-def was_typed(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
 def _name(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:

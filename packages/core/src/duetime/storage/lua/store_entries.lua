@@ -66,10 +66,7 @@ local function restart_timing(name, cursor, next_due)
     add_row(name, {first, last, count, 'missed', 'scheduled', '', 0, 0, 'the timing changed first'})
     count_outcome('missed', count)
   end
-  local start = digits(math.max(now, tonumber(cursor) or 0))
-  redis.call('HSET', key, 'anchor', start, 'cursor', start, 'quiet_until', start)
-  redis.call('HSETNX', key, 'horizon', start)
-  redis.call('HDEL', key, 'next')
+  redis.call('HSETNX', key, 'horizon', start_from_now(name, cursor))
   if load.reset then
     redis.call('HDEL', key, 'active')
     redis.call('DEL', keys.also_active .. name)

@@ -6,9 +6,7 @@
 for i = 2, #ARGV do
   local name, entry = ARGV[i], keys.entry .. ARGV[i]
   if redis.call('ZSCORE', keys.entries, name) then
-    local start = digits(math.max(now, tonumber(redis.call('HGET', entry, 'cursor')) or 0))
-    redis.call('HSET', entry, 'anchor', start, 'cursor', start, 'quiet_until', start, 'horizon', start)
-    redis.call('HDEL', entry, 'next')
+    redis.call('HSET', entry, 'horizon', start_from_now(name, redis.call('HGET', entry, 'cursor')))
     changed(name)
   end
 end

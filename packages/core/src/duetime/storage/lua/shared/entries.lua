@@ -34,17 +34,27 @@ local function remove_entry(name)
 end
 
 -- The order of these fields is that of `decode_entry` in stored_entry.py.
+local READ_FIELDS = {'definition', 'source', 'zone', 'revision', 'anchor', 'cursor', 'quiet_until', 'paused',
+  'succeeded', 'succeeded_at', 'horizon', 'backfills', 'other_env', 'backfilled', 'job'}
+
 local function read_entry(name, history_rows)
-  local fields = redis.pcall('HMGET', keys.entry .. name, 'definition', 'source', 'zone', 'revision', 'anchor',
-    'cursor', 'quiet_until', 'paused', 'succeeded', 'succeeded_at', 'horizon', 'backfills', 'other_env', 'backfilled', 'job')
+  local fields = redis.pcall('HMGET', keys.entry .. name, unpack(READ_FIELDS))
   if fields.err then fields = {} end
-  local job = fields[15]
-  fields[15] = job and redis.call('HGET', keys.jobs, job)
-  for i = 1, 15 do fields[i] = fields[i] or '' end
-  fields[16] = name
-  fields[17] = history_rows > 0 and redis.pcall('LRANGE', keys.history .. name, -history_rows, -1) or {}
-  if fields[17].err then fields[17] = {fields[17].err} end -- not a row, so the entry reads as broken
+  local last = #READ_FIELDS
+  fields[last] = fields[last] and redis.call('HGET', keys.jobs, fields[last]) -- the job's own queue
+  for i = 1, last do fields[i] = fields[i] or '' end
+  local rows = history_rows > 0 and redis.pcall('LRANGE', keys.history .. name, -history_rows, -1) or {}
+  fields[last + 1] = name
+  fields[last + 2] = rows.err and {rows.err} or rows -- an error is not a row, so the entry reads as broken
   return fields
+end
+
+-- Starts an entry's timing now, or at its cursor if that is later. Returns that time.
+local function start_from_now(name, cursor)
+  local start = digits(math.max(now, tonumber(cursor) or 0))
+  redis.call('HSET', keys.entry .. name, 'anchor', start, 'cursor', start, 'quiet_until', start)
+  redis.call('HDEL', keys.entry .. name, 'next')
+  return start
 end
 
 -- Gives a run its history row and returns its payload. `run` is the text on either side of the row's number.
